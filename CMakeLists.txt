@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(tidemark VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+set(TIDEMARK_SANITIZE "" CACHE STRING "Sanitizers for the product, such as address,undefined")
+
+add_compile_options(-Wall -Wextra -Wconversion -Werror)
+include_directories(${PROJECT_SOURCE_DIR})
+if(TIDEMARK_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
+endif()
+
+find_package(Boost 1.74 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+
+# A static library of every source file in and below the given folders.
+function(tidemark_library name)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC ${sources})
+endfunction()
+
+add_subdirectory(routing)
+add_subdirectory(protocol)
+add_subdirectory(proxy)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+# Filled as the proxy gains its parts.

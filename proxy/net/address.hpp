@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tidemark::net {
+
+// A host and port, or the path of a Unix socket.
+struct Address {
+  std::string host;  // a path starts with '/'
+  std::uint16_t port = 0;
+
+  bool is_unix() const { return host.starts_with('/'); }
+  std::string text() const;  // db1:5432, [::1]:5432 or the path
+  bool operator==(const Address&) const = default;
+};
+
+}  // namespace tidemark::net

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+
+namespace tidemark::net {
+
+using Clock = std::chrono::steady_clock;
+
+// One thread's event loop. Everything made on a loop is used, and destroyed, on that loop's thread and before it.
+class Loop {
+ public:
+  Loop();
+  ~Loop();
+
+  void run();
+  void stop();                            // from any thread
+  void post(std::function<void()> task);  // from any thread
+
+  // Runs a task after the events that are ready now, and before the loop sleeps. Work is batched this way.
+  void defer(std::function<void()> task);
+
+  // Calls `handler` on this loop for SIGINT and SIGTERM.
+  void on_termination(std::function<void()> handler);
+
+  struct Impl;
+  Impl& impl() { return *impl_; }
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+// Never fires after cancel(), a later set() or its destruction. Its callback may destroy it.
+class Timer {
+ public:
+  Timer(Loop& loop, std::function<void()> callback);
+  ~Timer();
+
+  void set(Clock::time_point when);
+  // As set(), unless it is due sooner already. That case costs no system call.
+  void set_by(Clock::time_point when);
+  void cancel();
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace tidemark::net

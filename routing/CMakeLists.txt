@@ -1,0 +1,1 @@
+tidemark_library(tidemark_routing .)
