@@ -23,8 +23,9 @@ struct Options {
 
   std::uint64_t operations = 20'000;      // --operations: stop after this many; 0 for no limit
   std::chrono::microseconds duration{0};  // --duration: stop after this long, if that is sooner; 0 for no limit
-  unsigned users = 32;                    // --users
-  unsigned connections = 8;               // --connections: to each URL, and so the requests in flight
+  std::chrono::microseconds warm_up{0};   // --warm-up: reads this early are checked, but left out of the shares
+  unsigned users = 8;                     // --users
+  unsigned connections = 16;              // --connections: to each URL; up to half as many requests are in flight
   double write_share = 0.2;               // --write-share: of requests, 0 to 1
   std::chrono::microseconds think{0};     // --think: a user's mean pause between requests
   std::uint64_t seed = 1;                 // --seed
