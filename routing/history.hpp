@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "routing/floor.hpp"
+
+namespace tidemark::routing {
+
+// What the Source had reached, by the times at which its probes were sent. Each entry covers the one before.
+// It turns a server's position into a time, so that checking a mark is one comparison.
+class History {
+ public:
+  static constexpr std::size_t max_entries = 2048;
+
+  // `shipped` is the part of `reached` that the Source has offered to its Replicas.
+  void record(Time sent, const Position& reached, const Position& shipped);
+
+  // The latest time by which the Source had reached no more than `shown`.
+  Time caught_up_to(const Position& shown) const;
+  // Since when the first thing that `shown` lacks has been on offer.
+  std::optional<Time> behind_since(const Position& shown) const;
+  // When the oldest position that is not on offer was first seen.
+  std::optional<Time> unshipped_since() const;
+  // What the first probe sent after `time` found, or something later.
+  const Position* reached_after(Time time) const;
+
+  Time probed_at() const { return entries_.empty() ? never : entries_.back().last_seen; }
+  // Whether the last probe found something new.
+  bool moving() const { return !entries_.empty() && entries_.back().first_seen == entries_.back().last_seen; }
+
+ private:
+  struct Entry {
+    Position reached;
+    Time first_seen;
+    Time last_seen;
+    std::optional<Time> shipped_at;
+  };
+
+  std::deque<Entry>::const_iterator first_not_in(const Position& shown) const;
+  void thin(Time now);
+
+  std::deque<Entry> entries_;
+};
+
+}  // namespace tidemark::routing
