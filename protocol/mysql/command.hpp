@@ -16,7 +16,8 @@ inline Command command_of(std::string_view payload) {
   return payload.empty() ? Command::sleep : static_cast<Command>(payload.front());
 }
 
-// The SQL of a COM_QUERY, after any query attributes. That of a COM_STMT_PREPARE is simply payload.substr(1).
+// The SQL of a COM_QUERY, after any query attributes; nullopt if those are malformed or of an unknown type. That of a
+// COM_STMT_PREPARE is simply payload.substr(1).
 std::optional<std::string_view> query_text(std::string_view payload, Capabilities client);
 
 std::uint8_t write_query(std::string& out, std::string_view sql, Capabilities server);

@@ -20,7 +20,7 @@ struct Piece {
     ok,            // this and the next four are one whole packet each
     eof,           // after definitions, or after rows; in either form
     error,         // always the last
-    prepare_ok,    //
+    prepare_ok,    // see parse_prepare_ok()
     local_infile,  // the client sends its file next (see FileFramer); then the reply goes on
     malformed,     // the connection is of no further use
   };
@@ -48,16 +48,16 @@ class ReplyReader {
   std::uint8_t next_sequence() const { return next_sequence_; }
 
  private:
-  enum class State : std::uint8_t { result, prepared, outcome, text, definitions, definitions_eof, rows, done };
+  enum class State : std::uint8_t { result, prepared, outcome, text, definitions, definitions_eof, rows, done, broken };
 
   bool is_opaque(const Header& header, std::uint8_t first) const;
-  bool begin_opaque(const Header& header, std::string_view rest);
+  bool read_column_count(std::string_view payload, std::size_t length);
   void end_opaque();
-  Piece whole_packet(std::string_view bytes);
-  bool accept_ok(Piece& piece);
-  bool accept_prepare_ok(std::string_view payload);
-  void expect_definitions(std::uint64_t count);
   void leave_definitions();
+  Piece whole_packet(std::string_view bytes);
+  Piece::Type accept(Piece& piece);
+  Piece::Type accept_ok(Piece& piece);
+  Piece::Type accept_prepare_ok(std::string_view payload);
 
   Command command_;
   Capabilities server_;

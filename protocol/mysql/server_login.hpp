@@ -42,7 +42,7 @@ class ServerLogin final : public Login {
   Step on_auth_switch(std::string_view payload, std::string& out);
   Step on_more_data(std::string_view data, std::string& out);
   Step send(std::string& out, std::string_view payload);
-  Step fail(std::uint16_t number, std::string message);
+  Step fail(std::uint16_t number, std::string_view message);
 
   Options options_;
   State state_ = State::greeting;
