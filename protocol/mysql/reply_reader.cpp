@@ -170,7 +170,9 @@ Piece::Type ReplyReader::accept_ok(Piece& piece) {
     return Piece::Type::malformed;
   }
   piece.ok = *ok;
-  const bool more = (ok->status & status::more_results) != 0;
+  // MySQL leaves MORE_RESULTS off the classic EOF that ends a row of OUT parameters, though an OK follows.
+  const bool more = (ok->status & status::more_results) != 0 || in_out_parameters_;
+  in_out_parameters_ = state_ == State::definitions_eof && (ok->status & status::out_parameters) != 0;
   const bool opened_cursor = cursor_requested_ && (ok->status & status::cursor_exists) != 0 && !more;
   if (state_ == State::definitions_eof && !opened_cursor) {
     leave_definitions();

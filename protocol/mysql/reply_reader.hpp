@@ -64,6 +64,7 @@ class ReplyReader {
   bool cursor_requested_;
   State state_;
   std::uint8_t next_sequence_ = 1;
+  bool in_out_parameters_ = false;
   bool continued_ = false;              // the current opaque packet is followed by another part of its payload
   std::size_t remaining_ = 0;           // of the current opaque packet
   std::uint64_t definitions_left_ = 0;  // in the current block; in state `result`, in the coming one
