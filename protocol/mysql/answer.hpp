@@ -23,8 +23,8 @@ struct Cell {
   std::optional<std::string_view> value = {};
 };
 
-// A result set of one row and at least one column, for COM_QUERY and for COM_STMT_EXECUTE. No cursor is opened, which a
-// client that asked for one must accept from any server.
+// A result set of one row and at least one column, for COM_QUERY and for COM_STMT_EXECUTE. Like a server for some
+// statements, it opens no cursor even if asked to.
 std::uint8_t write_text_result(std::string& out, const Recipient& to, std::span<const Cell> row);
 std::uint8_t write_binary_result(std::string& out, const Recipient& to, std::span<const Cell> row);
 
