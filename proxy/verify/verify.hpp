@@ -19,14 +19,14 @@ enum class Session : std::uint8_t {
 
 struct Options {
   std::vector<std::string> urls;        // URL...: mysql:// or postgres://; they take the writes too, but for:
-  std::vector<std::string> write_urls;  // --write-url (repeatable): writes go here, reads go round the others
+  std::vector<std::string> write_urls;  // --write-url (repeatable): writes go here, reads to the others
 
   std::uint64_t operations = 20'000;      // --operations: stop after this many; 0 for no limit
   std::chrono::microseconds duration{0};  // --duration: stop after this long, if that is sooner; 0 for no limit
   std::chrono::microseconds warm_up{0};   // --warm-up: reads this early are checked, but left out of the shares
   unsigned users = 8;                     // --users
   unsigned connections = 16;              // --connections: to each URL; up to half as many requests are in flight
-  double write_share = 0.2;               // --write-share: of requests, 0 to 1
+  double write_share = 0.2;               // --write-share: of requests, at least 0 and under 1
   std::chrono::microseconds think{0};     // --think: a user's mean pause between requests
   std::uint64_t seed = 1;                 // --seed
   bool prepared = false;                  // --prepared: prepared statements in place of text

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// This header is also compiled as C++17: see CMakeLists.txt.
+namespace tidemark {
+struct DatabaseUrl;
+}
+
+namespace tidemark::verify {
+
+constexpr std::chrono::seconds connect_limit{10};
+constexpr std::chrono::seconds answer_limit{30};
+
+class DatabaseError : public std::runtime_error {
+ public:
+  enum class Kind : std::uint8_t { refused, no_table, disconnected };
+
+  DatabaseError(Kind what_kind, const std::string& message) : std::runtime_error(message), kind(what_kind) {}
+  Kind kind;
+};
+
+using Row = std::vector<std::string>;  // NULL is the empty string
+
+// One connection in autocommit mode, for one thread at a time. Each call returns the first row of the result, which is
+// empty if there is none, or throws DatabaseError.
+class Connection {
+ public:
+  enum class Reuse : std::uint8_t { once, keep };
+
+  virtual ~Connection() = default;
+  virtual Row query(const std::string& sql) = 0;
+  // Runs a statement with one parameter, written ? or $1, through the protocol's prepared statements.
+  virtual Row execute(const std::string& sql, const std::string& parameter, Reuse reuse) = 0;
+};
+
+std::unique_ptr<Connection> connect(const DatabaseUrl& url);
+std::unique_ptr<Connection> connect_mysql(const DatabaseUrl& url);
+std::unique_ptr<Connection> connect_postgres(const std::string& conninfo);
+
+}  // namespace tidemark::verify

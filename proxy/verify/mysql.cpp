@@ -1,0 +1,94 @@
+#include <cppconn/driver.h>
+#include <cppconn/exception.h>
+#include <cppconn/prepared_statement.h>
+#include <cppconn/resultset.h>
+#include <cppconn/statement.h>
+
+#include <unordered_map>
+
+#include "proxy/config/url.hpp"
+#include "proxy/verify/connection.hpp"
+
+namespace tidemark::verify {
+namespace {
+
+sql::ConnectOptionsMap connect_options(const DatabaseUrl& url) {
+  using Mode = net::ConnectTls::Mode;
+  sql::ConnectOptionsMap options;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) options[name] = sql::SQLString(value);
+  };
+  add("hostName", (url.address.is_unix() ? "unix://" : "tcp://") + url.address.text());
+  add("userName", url.user);
+  add("password", url.password);
+  add("schema", url.database);
+  add("sslCA", url.tls.ca_file);
+  add("sslCert", url.tls.cert_file);
+  add("sslKey", url.tls.key_file);
+  if (url.tls.mode >= Mode::require) options["sslEnforce"] = true;
+  if (url.tls.mode >= Mode::verify_ca) options["sslVerify"] = true;
+  options["OPT_CONNECT_TIMEOUT"] = static_cast<int>(connect_limit.count());
+  options["OPT_READ_TIMEOUT"] = static_cast<int>(answer_limit.count());
+  return options;
+}
+
+DatabaseError translate(const sql::SQLException& error) {
+  using Kind = DatabaseError::Kind;
+  constexpr int no_such_table = 1146;
+  constexpr int first_client_error = 2000;
+  constexpr int last_client_error = 2999;
+  const int number = error.getErrorCode();
+  if (number == no_such_table) return {Kind::no_table, error.what()};
+  const bool lost =
+      (number >= first_client_error && number <= last_client_error) || error.getSQLState().starts_with("08");
+  return {lost ? Kind::disconnected : Kind::refused, error.what()};
+}
+
+Row first_row(sql::Statement& statement) {
+  const std::unique_ptr<sql::ResultSet> result(statement.getResultSet());
+  Row row;
+  if (!result->next()) return row;
+  const unsigned columns = result->getMetaData()->getColumnCount();
+  for (unsigned column = 1; column <= columns; ++column) row.push_back(result->getString(column).asStdString());
+  return row;
+}
+
+class MysqlConnection : public Connection {
+ public:
+  explicit MysqlConnection(sql::Connection* connection) : connection_(connection) {}
+
+  Row query(const std::string& text) override try {
+    const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
+    return statement->execute(text) ? first_row(*statement) : Row{};
+  } catch (const sql::SQLException& error) {
+    throw translate(error);
+  }
+
+  Row execute(const std::string& text, const std::string& parameter, Reuse reuse) override try {
+    std::unique_ptr<sql::PreparedStatement> once;
+    auto& statement = reuse == Reuse::keep ? kept_[text] : once;
+    if (!statement) statement.reset(connection_->prepareStatement(text));
+    statement->setString(1, parameter);
+    return statement->execute() ? first_row(*statement) : Row{};
+  } catch (const sql::SQLException& error) {
+    throw translate(error);
+  }
+
+ private:
+  std::unique_ptr<sql::Connection> connection_;
+  std::unordered_map<std::string, std::unique_ptr<sql::PreparedStatement>> kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect_mysql(const DatabaseUrl& url) {
+  static sql::Driver* const driver = get_driver_instance();  // whose first call is not thread-safe
+  try {
+    auto options = connect_options(url);
+    return std::make_unique<MysqlConnection>(driver->connect(options));
+  } catch (const sql::SQLException& error) {
+    throw DatabaseError(DatabaseError::Kind::disconnected, error.what());
+  }
+}
+
+}  // namespace tidemark::verify

@@ -1,0 +1,71 @@
+#include <pqxx/connection>
+#include <pqxx/except>
+#include <pqxx/nontransaction>
+#include <pqxx/result>
+#include <unordered_map>
+
+#include "proxy/verify/connection.hpp"
+
+// libpqxx 7.10 deprecates exec_params and exec_prepared for calls that 6.4 does not have.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace tidemark::verify {
+namespace {
+
+class PostgresConnection : public Connection {
+ public:
+  explicit PostgresConnection(const std::string& conninfo) : connection_(conninfo) {}
+
+  Row query(const std::string& sql) override {
+    return run([&](pqxx::nontransaction& autocommit) { return autocommit.exec(sql); });
+  }
+
+  Row execute(const std::string& sql, const std::string& parameter, Reuse reuse) override {
+    return run([&](pqxx::nontransaction& autocommit) {
+      return reuse == Reuse::once ? autocommit.exec_params(sql, parameter)
+                                  : autocommit.exec_prepared(prepared(sql), parameter);
+    });
+  }
+
+ private:
+  const std::string& prepared(const std::string& sql) {
+    if (const auto found = names_.find(sql); found != names_.end()) return found->second;
+    std::string name = "statement" + std::to_string(names_.size());
+    connection_.prepare(name, sql);
+    return names_[sql] = std::move(name);
+  }
+
+  template <typename Send>
+  Row run(const Send& send) {
+    using Kind = DatabaseError::Kind;
+    try {
+      pqxx::nontransaction autocommit(connection_);
+      const pqxx::result result = send(autocommit);
+      Row row;
+      if (result.empty()) return row;
+      for (const auto& field : result.front()) row.emplace_back(field.c_str());
+      return row;
+    } catch (const pqxx::undefined_table& error) {
+      throw DatabaseError(Kind::no_table, error.what());
+    } catch (const pqxx::broken_connection& error) {
+      throw DatabaseError(Kind::disconnected, error.what());
+    } catch (const pqxx::failure& error) {
+      throw DatabaseError(connection_.is_open() ? Kind::refused : Kind::disconnected, error.what());
+    }
+  }
+
+  pqxx::connection connection_;
+  std::unordered_map<std::string, std::string> names_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect_postgres(const std::string& conninfo) {
+  try {
+    return std::make_unique<PostgresConnection>(conninfo);
+  } catch (const pqxx::failure& error) {
+    throw DatabaseError(DatabaseError::Kind::disconnected, error.what());
+  }
+}
+
+}  // namespace tidemark::verify
