@@ -15,7 +15,8 @@ struct CarriedVariable {
 };
 
 // The order matters: character_set_connection resets collation_connection, and max_join_size resets sql_big_selects.
-// character_set_results can be NULL.
+// character_set_results can be NULL. `timestamp` and system_versioning_asof change answers too, but cannot be carried:
+// what they read as while unset cannot be assigned back.
 inline constexpr auto mysql_carried_variables = std::to_array<CarriedVariable>({
     {"sql_mode"},
     {"time_zone"},
@@ -68,7 +69,6 @@ inline constexpr auto mariadb_carried_variables = std::to_array<CarriedVariable>
     {"max_recursive_iterations", true},
     {"standard_compliant_cte", true},
     {"default_regex_flags"},
-    {"system_versioning_asof"},
 });
 
 // Spelled as the server spells them; it ignores their case.
