@@ -62,6 +62,10 @@ struct Traits {
   bool locks_tables : 1 = false;             // MySQL: afterwards LOCK TABLES or FLUSH ... WITH READ LOCK is in force
   bool unlocks_tables : 1 = false;           // MySQL: UNLOCK TABLES, with no later lock in the batch
   bool resets_settings : 1 = false;          // PostgreSQL: RESET ALL or DISCARD ALL
+  bool deallocates_all : 1 = false;          // PostgreSQL: DEALLOCATE ALL or DISCARD ALL
+  bool creates_temporary : 1 = false;        // CREATE TEMPORARY, spelled out; `relations` has the table
+  bool reads_catalog : 1 = false;            // PostgreSQL: regclass, pg_get_viewdef(), ...: these see temporary tables
+  bool kills_by_id : 1 = false;              // MySQL: a KILL of a connection id that is not Kind::kill
   bool names_overflowed : 1 = false;         // a list below is incomplete
   bool batch : 1 = false;                    // more than one statement
 };
@@ -102,6 +106,7 @@ struct Control {
 inline constexpr std::size_t max_names = 128;
 inline constexpr std::size_t max_settings = 32;
 inline constexpr std::size_t max_controls = 8;
+inline constexpr std::size_t max_depth = 1024;  // of brackets
 
 // What the classifier found. The views point into the text.
 struct Statement {
