@@ -120,7 +120,10 @@ void Cluster::restart(Server server) { start_again("restart", server); }
 
 void Cluster::backup(Server server) { start_again("backup", server); }
 
-void Cluster::restore(Server server) { start_again("restore", server); }
+void Cluster::restore(Server server) {
+  faults(server).delayed = true;  // it may have been when the backup was made
+  start_again("restore", server);
+}
 
 void Cluster::wait_caught_up(Server replica) const {
   const std::string test = caught_up_test(admin());
