@@ -29,6 +29,15 @@ enum class Authentication : std::uint32_t {
   sasl_final = 12,
 };
 
+// Why a login fails.
+namespace login_error {
+inline constexpr std::string_view cannot_connect = "08001";
+inline constexpr std::string_view protocol_violation = "08P01";
+inline constexpr std::string_view not_supported = "0A000";
+inline constexpr std::string_view login_refused = "28000";
+inline constexpr std::string_view wrong_password = "28P01";
+}  // namespace login_error
+
 // Names and values, in the order in which they were sent.
 using Parameters = std::vector<std::pair<std::string, std::string>>;
 
