@@ -35,6 +35,8 @@ class Loop {
 class Timer {
  public:
   Timer(Loop& loop, std::function<void()> callback);
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
   ~Timer();
 
   void set(Clock::time_point when);

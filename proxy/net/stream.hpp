@@ -41,8 +41,11 @@ class Stream {
   };
 
   Stream(Loop& loop, Handler& handler);
-  ~Stream();
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();  // without close(), drops what has not been sent
 
+  // Either may follow the end of an earlier connection.
   void adopt(Accepted socket);
   void connect(const Address& address);  // looks the name up, and tries each of its addresses
 
@@ -70,7 +73,9 @@ class Stream {
   void close();
 
  private:
-  struct Impl;
+  class Impl;
+  Impl& fresh();
+
   std::shared_ptr<Impl> impl_;
 };
 
