@@ -153,10 +153,10 @@ Type Lexer::scan(Token& token, std::uint64_t& hash) {
     case '\'':
       return string(syntax_.backslash_escapes, Type::string);
     case '"':
-      if (postgres_ || syntax_.ansi_quotes) return quoted(false, Type::quoted_name);
+      if (postgres_ || syntax_.ansi_quotes) return quoted_name();
       return quoted(syntax_.backslash_escapes, Type::string);
     case '`':
-      return postgres_ ? take(1, Type::symbol) : quoted(false, Type::quoted_name);
+      return postgres_ ? take(1, Type::symbol) : quoted_name();
     case '.': {
       if (peek(1) == '.') return take(2, Type::symbol);
       const bool after_name = (previous_ == Type::word || previous_ == Type::quoted_name) && !is_space(at_[-1]);
@@ -286,6 +286,12 @@ Type Lexer::quoted(bool backslashes, Type type) {
     ++at_;
   }
   return fail();
+}
+
+Type Lexer::quoted_name() {
+  const char* start = at_;
+  const Type type = quoted(false, Type::quoted_name);
+  return std::find(start, at_, '\0') == at_ ? type : fail();
 }
 
 Type Lexer::dollar() {

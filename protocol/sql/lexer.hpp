@@ -74,6 +74,7 @@ class Lexer {
   Type string(bool backslashes, Type type);
   bool continues_string();
   Type quoted(bool backslashes, Type type);
+  Type quoted_name();
   Type dollar();
   Type variable();
   Type block_comment();

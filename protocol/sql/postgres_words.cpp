@@ -6,19 +6,18 @@ constexpr WordTable postgres_words = WordTable().with({
     {"all analyse analyze and any array as asc asymmetric both case cast check collate column constraint create "
      "current_catalog current_date current_role current_time current_timestamp current_user default deferrable "
      "desc distinct do else end except false fetch for foreign from grant group having ilike in initially "
-     "intersect into join lateral leading like limit localtime localtimestamp not null offset on only or order "
-     "placing primary references returning select session_user some symmetric table then to trailing true union "
-     "unique user using variadic when where window with ",
+     "intersect into lateral leading like limit localtime localtimestamp not null offset on only or order placing "
+     "primary references returning select session_user some symmetric table then to trailing true union unique "
+     "user using variadic when where window with ",
      Call::syntax, Word::reserved},
     // These can name a function, but not a table.
-    {"authorization binary collation concurrently cross current_schema freeze full inner is isnull left natural "
-     "notnull outer overlaps right similar tablesample verbose ",
+    {"authorization binary collation concurrently cross current_schema freeze full inner is isnull join left "
+     "natural notnull outer overlaps right similar tablesample verbose ",
      Call::unknown, Word::reserved},
     {"between character coalesce dec decimal exists float greatest grouping least nchar nullif row treat values "
-     "varying xmlattributes xmlconcat xmlelement xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize "
-     "xmltable ",
+     "xmlattributes xmlconcat xmlelement xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable ",
      Call::syntax},
-    {"escape filter over repeatable set ", Call::infix},
+    {"escape filter over repeatable set varying ", Call::infix},
     {"bigint bit bool boolean box bpchar bytea char character cidr circle date daterange dec decimal double float "
      "float4 float8 inet int int2 int4 int4range int8 int8range integer interval json jsonb jsonpath line lseg "
      "macaddr money name numeric numrange oid path pg_lsn point polygon real smallint text time timestamp "
@@ -49,25 +48,26 @@ constexpr WordTable postgres_words = WordTable().with({
      "justify_days justify_hours justify_interval lag last_value lcm lead left length like_escape line ln log "
      "log10 lower lower_inc lower_inf lpad lseg ltrim macaddr macaddr8 make_date make_interval make_time "
      "make_timestamp make_timestamptz makeaclitem masklen max md5 min min_scale mod mode money multirange name "
-     "netmask network normalize npoints nth_value ntile num_nonnulls num_nulls numeric nummultirange numnode "
-     "numrange octet_length oid oidvectortypes overlaps overlay parse_ident path pclose percent_rank "
+     "nameconcatoid netmask network normalize npoints nth_value ntile num_nonnulls num_nulls numeric nummultirange "
+     "numnode numrange octet_length oid oidvectortypes overlaps overlay parse_ident path pclose percent_rank "
      "percentile_cont percentile_disc pg_char_to_encoding pg_client_encoding pg_collation_for pg_column_size "
      "pg_encoding_max_length pg_encoding_to_char pg_get_keywords pg_lsn pg_options_to_table pg_size_bytes "
      "pg_size_pretty pg_sleep pg_sleep_for pg_sleep_until pg_snapshot_xip pg_snapshot_xmax pg_snapshot_xmin "
-     "pg_trigger_depth pg_typeof pg_visible_in_snapshot pg_wal_lsn_diff phraseto_tsquery pi plainto_tsquery point "
-     "polygon popen position pow power querytree quote_ident quote_literal quote_nullable radians radius random "
-     "range_agg range_intersect_agg range_merge rank regexp_count regexp_instr regexp_like regexp_match "
-     "regexp_matches regexp_replace regexp_split_to_array regexp_split_to_table regexp_substr regr_avgx regr_avgy "
-     "regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy repeat replace reverse right round "
-     "row_number row_to_json rpad rtrim scale set_bit set_byte set_masklen setweight sha224 sha256 sha384 sha512 "
-     "sign similar_escape similar_to_escape sin sind sinh slope split_part sqrt starts_with statement_timestamp "
-     "stddev stddev_pop stddev_samp string_agg string_to_array string_to_table strip strpos substr substring sum "
-     "tan tand tanh text time timeofday timestamp timestamptz timetz timezone to_ascii to_char to_date to_hex "
-     "to_json to_jsonb to_number to_timestamp to_tsquery to_tsvector translate trim_array trim_scale trunc "
-     "ts_delete ts_filter ts_headline ts_lexize ts_rank ts_rank_cd tsmultirange tsquery_phrase tsrange "
-     "tstzmultirange tstzrange tsvector_to_array unistr unnest upper upper_inc upper_inf var_pop var_samp varbit "
-     "varchar variance version websearch_to_tsquery width width_bucket xml_is_well_formed "
-     "xml_is_well_formed_content xml_is_well_formed_document xmlagg xmlcomment xmlexists xpath xpath_exists ",
+     "pg_timezone_abbrevs pg_timezone_names pg_trigger_depth pg_typeof pg_visible_in_snapshot pg_wal_lsn_diff "
+     "phraseto_tsquery pi plainto_tsquery point polygon popen position pow power querytree quote_ident "
+     "quote_literal quote_nullable radians radius random range_agg range_intersect_agg range_merge rank "
+     "regexp_count regexp_instr regexp_like regexp_match regexp_matches regexp_replace regexp_split_to_array "
+     "regexp_split_to_table regexp_substr regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope "
+     "regr_sxx regr_sxy regr_syy repeat replace reverse right round row_number row_to_json rpad rtrim scale "
+     "set_bit set_byte set_masklen setweight sha224 sha256 sha384 sha512 sign similar_escape similar_to_escape sin "
+     "sind sinh slope split_part sqrt starts_with statement_timestamp stddev stddev_pop stddev_samp string_agg "
+     "string_to_array string_to_table strip strpos substr substring sum tan tand tanh text time timeofday "
+     "timestamp timestamptz timetz timezone to_ascii to_char to_date to_hex to_json to_jsonb to_number "
+     "to_timestamp to_tsquery to_tsvector translate trim_array trim_scale trunc ts_delete ts_filter ts_headline "
+     "ts_lexize ts_rank ts_rank_cd tsmultirange tsquery_phrase tsrange tstzmultirange tstzrange tsvector_to_array "
+     "unistr unnest upper upper_inc upper_inf var_pop var_samp varbit varchar variance version "
+     "websearch_to_tsquery width width_bucket xml_is_well_formed xml_is_well_formed_content "
+     "xml_is_well_formed_document xmlagg xmlcomment xmlexists xpath xpath_exists ",
      Call::pure},
     // TRIM, and the SQL/JSON forms of PostgreSQL 16 and 17.
     {"json json_array json_arrayagg json_exists json_objectagg json_query json_scalar json_serialize json_table "

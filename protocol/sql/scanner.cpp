@@ -8,8 +8,8 @@
 namespace tidemark::sql {
 namespace {
 
-// Only clauses in which a comma has a meaning of its own. FROM therefore lasts through WHERE and HAVING: a keyword
-// that wrongly ended it would hide a relation.
+// Only the clauses in which a comma or a word has a meaning of its own. FROM ends only at a word that cannot be a name
+// there, since ending it too early would hide a relation.
 enum class Clause : std::uint8_t { other, with, from, group };
 
 // What the previous token says about this one.
@@ -23,6 +23,7 @@ enum class After : std::uint8_t {
   cte_due,
   cte_header,  // the bracket of its body comes next
   prefix,      // the bracket of DISTINCT ON or OPERATOR comes next, and an operand after that
+  group_due,   // an item of GROUP BY
   grouping_sets,
   cast,
   default_keyword,
@@ -85,6 +86,7 @@ class Scanner {
       case Type::comma:
         if (frame().clause == Clause::from) after_ = After::table_due;
         if (frame().clause == Clause::with) after_ = After::cte_due;
+        if (frame().clause == Clause::group) after_ = After::group_due;
         break;
       case Type::string:
         if (postgres_ && names_transaction_time(in_.token().text)) found_.apply(Call::transaction_time);
@@ -95,7 +97,7 @@ class Scanner {
         break;
       case Type::cast:
         in_.advance();
-        return take_type(in_);
+        return type();
       case Type::dot:  // MariaDB: FROM .t
         if (after == After::table_due || after == After::target_due) after_ = after;
         break;
@@ -118,9 +120,13 @@ class Scanner {
     inner.definition = frame().definition && after != After::default_keyword;
     inner.cast = after == After::cast;
     inner.may_write = after == After::cte_header || (frame().may_write && frame().clause != Clause::with);
+    if (frame().clause != Clause::with) frame().may_write = false;
     inner.when_closed = after == After::prefix ? After::anything : After::operand;
     if (after == After::table_due || after == After::table_function) inner.when_closed = After::table;
-    if (after == After::grouping_sets) inner.clause = Clause::group;
+    if (after == After::grouping_sets) {
+      inner.clause = Clause::group;
+      after_ = After::group_due;
+    }
     const bool brace = in_.at(Type::open_other);
     in_.advance();
     if (after == After::table_due) {
@@ -138,7 +144,9 @@ class Scanner {
   }
 
   void word(After after) {
+    if (after == After::cte_due && in_.next_is(Type::open, "as"_kw)) return found_.add_cte(in_.take());
     const Token& token = in_.token();
+    if (after == After::target_due && !token.reserved) return name(after);
     if (token.keyword != no_keyword && (clause_keyword(after) || other_keyword(after))) return;
     if (!token.reserved || (token.word->call == Call::unknown && in_.next_is(Type::open))) return name(after);
     found_.apply(token.word->is(Word::bare) ? token.word->call : Call::syntax);
@@ -146,7 +154,6 @@ class Scanner {
   }
 
   void name(After after) {
-    if (after == After::cte_due && in_.next_is(Type::open, "as"_kw)) return found_.add_cte(in_.take());
     if (after == After::table && !in_.next_is(Type::dot)) {
       after_ = After::operand;
       return in_.advance();
@@ -158,11 +165,18 @@ class Scanner {
       after_ = postgres_ && after == After::table_due ? After::table : After::operand;
     } else if (!bracket) {
       note_column(found_, reference);
-      if (reference.word == nullptr || !reference.name.schema.empty()) after_ = After::operand;
+      // A word that the table has may be an operator, such as BETWEEN.
+      if (reference.word == nullptr || reference.word->is(Word::type) || !reference.name.schema.empty())
+        after_ = After::operand;
     } else if (!frame().definition || after == After::default_keyword) {
       note_call(in_, reference, after == After::operand);
       if (after == After::table_due) after_ = After::table_function;
     }
+  }
+
+  void type() {
+    take_type(in_);
+    after_ = After::operand;
   }
 
   // Passes the keyword, and returns true.
@@ -208,17 +222,23 @@ class Scanner {
         return frame().query && enter(Clause::from, After::table_due);
       case "join"_kw:
       case "straight_join"_kw:
-        return in_from && in_.token().reserved && pass(After::table_due);
+        return in_from && after != After::table_due && in_.token().reserved && pass(After::table_due);
       case "using"_kw:
         return frame().writes && in_from && !in_.next_is(Type::open) && pass(After::table_due);
       case "group"_kw:
       case "order"_kw:
       case "partition"_kw:
         if (!in_.next_is("by"_kw)) return false;
+        frame().may_write = false;
         frame().clause = in_.at("group"_kw) ? Clause::group : Clause::other;
-        return pass_two();
+        if (frame().clause != Clause::group) return pass_two();
+        pass_two(After::group_due);
+        in_.accept("all"_kw, "distinct"_kw);
+        return true;
       case "window"_kw:
         return at_window_clause() && enter(Clause::other);
+      case "where"_kw:
+      case "having"_kw:
       case "limit"_kw:
       case "returning"_kw:
         return in_.token().reserved && enter(Clause::other);
@@ -253,7 +273,7 @@ class Scanner {
       case "distinct"_kw:
         return in_.next_is("on"_kw) && pass_two(After::prefix);
       case "operator"_kw:
-        return postgres_ && in_.next_is(Type::open) && !name_due && pass(After::prefix);
+        return postgres_ && in_.next_is(Type::open) && pass(After::prefix);
       case "only"_kw:
         return postgres_ && name_due && pass(in_.next_is(Type::open) ? After::table_due : after);
       case "lateral"_kw:
@@ -269,10 +289,10 @@ class Scanner {
       case "time"_kw:
         return !name_due && in_.next_is("zone"_kw) && pass_two();
       case "grouping"_kw:
-        return frame().clause == Clause::group && in_.next_is("sets"_kw) && pass_two(After::grouping_sets);
+        return after == After::group_due && in_.next_is("sets"_kw) && pass_two(After::grouping_sets);
       case "cube"_kw:
       case "rollup"_kw:
-        return frame().clause == Clause::group && pass();
+        return after == After::group_due && in_.next_is(Type::open) && pass();
       case "cast"_kw:
         return postgres_ && pass(After::cast);
       case "default"_kw:
@@ -305,8 +325,9 @@ class Scanner {
     return ahead.next_is("as"_kw);
   }
 
-  // Not WITH ORDINALITY, WITH TIME ZONE, WITH ROLLUP, ...
+  // WITH TIME ZONE, WITH ROLLUP and the like start no list of CTEs.
   bool with(After after) {
+    if (after == After::table && in_.next_is("ordinality"_kw)) return pass_two(after);
     const bool starts_query = frame().clause == Clause::from ? after == After::table_due : !frame().query;
     if (!(starts_query || (frame().writes && frame().clause == Clause::other)) || !in_.next().is_name()) return false;
     Cursor ahead = in_;
@@ -328,7 +349,7 @@ class Scanner {
     } else if (frame().definition) {
       if (in_.at("execute"_kw)) found_.runs_unknown_code();
     } else if (frame().cast) {
-      take_type(in_);
+      type();
     } else if (in_.token().is_name() || (postgres_ && in_.at(Type::word))) {
       // In PostgreSQL any keyword can be a label.
       if (!in_.next_is(Type::dot)) pass(After::operand);
@@ -337,11 +358,11 @@ class Scanner {
   }
 
   bool verb(After after) {
-    if (frame().writes && !in_.at("replace"_kw) && after != After::table_due && after != After::target_due) {
+    if (frame().writes && after != After::table_due) {
       // ON DUPLICATE KEY UPDATE, and the actions of a MERGE.
-      return (postgres_ || in_.at("update"_kw)) && enter(Clause::other);
+      return (in_.at("update"_kw) || (postgres_ && in_.at("insert"_kw))) && enter(Clause::other);
     }
-    if (!frame().may_write || after == After::cte_due) return false;
+    if (!frame().may_write) return false;
     if (in_.at("insert"_kw, "replace"_kw, "merge"_kw) && in_.next_is(Type::open)) return false;
     if (postgres_ && in_.at("replace"_kw)) return false;
     found_.evidence().objection = Reason::write;
@@ -361,24 +382,28 @@ class Scanner {
 
   bool into() {
     in_.advance();
-    if (how_.into_variables && !in_.at(Type::user_variable) && !in_.next_is(Type::string)) {
-      in_.accept("strict"_kw);
-      while (in_.token().is_name()) {
-        take_reference(in_);
-        if (!in_.accept(Type::comma)) break;
-      }
-    } else if (postgres_) {
+    if (postgres_ && !how_.into_variables) {
       found_.object(Reason::ddl);
       Traits& traits = found_.traits();
       traits.may_commit = traits.changes_schema = traits.changes_temporary = true;
-    } else {
-      found_.object(in_.at(Type::user_variable) ? Reason::session_state : Reason::server_state);
-      while (in_.at(Type::user_variable)) {
-        take_user_variable(in_, true);
-        if (!in_.accept(Type::comma)) break;
-      }
+    } else if (!postgres_ && in_.next_is(Type::string)) {
+      found_.object(Reason::server_state);  // OUTFILE or DUMPFILE
+    } else if (!frame().definition) {
+      variables();
     }
     return true;
+  }
+
+  void variables() {
+    if (!how_.into_variables) found_.object(Reason::session_state);
+    in_.accept("strict"_kw);
+    do {
+      if (in_.at(Type::user_variable)) {
+        take_user_variable(in_, true);
+      } else if (in_.token().is_name()) {
+        take_reference(in_);
+      }
+    } while (in_.accept(Type::comma));
   }
 
   bool for_clause() {

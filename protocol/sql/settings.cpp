@@ -97,10 +97,8 @@ class MysqlSet {
     settings_ = true;
     if (!variable.name.empty()) found_.add_setting(variable.name);
     Traits& traits = found_.traits();
-    if (same_word(variable.name, "autocommit")) traits.may_commit = true;
-    if (same_word(variable.name, "transaction")) traits.controls_transaction = true;
+    if (is_any_of(variable.name, {"autocommit", "password"})) traits.may_commit = true;
     if (prefixed && unscoped && is_transaction_mode(variable.name)) traits.sets_next_transaction = true;
-    if (same_word(variable.name, "password")) traits.may_commit = true;
   }
 
   bool is_local(const MysqlVariable& variable) const {
@@ -185,6 +183,10 @@ Verdict take_mysql_set(Cursor& in, const NameList* locals) {
   if (in.lexer().saw_executable_comment()) traits.changes_settings = true;
   in.advance();
   if (in.at("transaction"_kw) && !in.next_is(Type::equals, Type::assign)) return take_set_transaction(in);
+  if (in.at("global"_kw, "session"_kw, "local"_kw) && in.next_is("transaction"_kw)) {
+    traits.changes_settings = traits.controls_transaction = true;
+    return changes_setting;
+  }
   if (in.accept_pair("default"_kw, "role"_kw)) {
     traits.changes_settings = traits.may_commit = traits.changes_schema = true;
     return {Kind::other, Reason::ddl};

@@ -90,7 +90,8 @@ void trim_end(std::string& text, std::string_view unwanted) { text.erase(text.fi
 std::optional<std::string> other_content(std::string_view comment) {
   std::string_view rest = comment.substr(2, comment.size() - 4);
   std::optional<std::string> kept;
-  for (const char* from = rest.data(); const auto tag = take_tag(rest); from = rest.data()) {
+  const char* from = rest.data();
+  for (; const auto tag = take_tag(rest); from = rest.data()) {
     if (!kept) kept.emplace();
     kept->append(from, tag->text.data());
     if (rest.starts_with(',')) {
@@ -99,7 +100,7 @@ std::optional<std::string> other_content(std::string_view comment) {
       kept->pop_back();
     }
   }
-  if (kept) kept->append(rest);
+  if (kept) kept->append(from, rest.data() + rest.size());
   return kept;
 }
 

@@ -107,9 +107,6 @@ class WordTable {
 
   constexpr const Word* find(std::string_view text) const { return find(text, hash_word(text)); }
 
-  const Word* begin() const { return &words_[1]; }
-  const Word* end() const { return begin() + count_; }
-
  private:
   static constexpr int slot_bits = 13;
   static constexpr std::size_t slot_count = std::size_t{1} << slot_bits;

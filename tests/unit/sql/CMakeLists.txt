@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sql_test ${sources})
 target_compile_definitions(sql_test PRIVATE ROUTING_CASES="${CMAKE_CURRENT_SOURCE_DIR}/routing-cases.tsv")
-target_link_libraries(sql_test PRIVATE tidemark_protocol test_main)
+find_library(PG_QUERY_LIBRARY pg_query REQUIRED)
+target_link_libraries(sql_test PRIVATE tidemark_protocol test_main ${PG_QUERY_LIBRARY})
 add_test(NAME sql COMMAND sql_test)

@@ -49,7 +49,7 @@ TEST_CASE("every routing case takes its route") {
     }
     ++cases;
   }
-  CHECK(cases > 40);
+  CHECK(cases > 150);
 }
 
 }  // namespace

@@ -29,4 +29,35 @@ std::string listed(const Names& names) {
   return out;
 }
 
+// The traits that are set, in the order of their declaration.
+inline std::string listed(const Traits& traits) {
+  std::string out;
+#define TRAIT(name) \
+  if (traits.name) out += out.empty() ? #name : " " #name;
+  TRAIT(reads_data)
+  TRAIT(takes_snapshot)
+  TRAIT(may_commit)
+  TRAIT(changes_settings)
+  TRAIT(changes_temporary)
+  TRAIT(changes_schema)
+  TRAIT(leaves_state)
+  TRAIT(runs_unknown_code)
+  TRAIT(uses_transaction_time)
+  TRAIT(uses_previous_statement)
+  TRAIT(stays_in_transaction)
+  TRAIT(controls_transaction)
+  TRAIT(sets_next_transaction)
+  TRAIT(locks_tables)
+  TRAIT(unlocks_tables)
+  TRAIT(resets_settings)
+  TRAIT(deallocates_all)
+  TRAIT(creates_temporary)
+  TRAIT(reads_catalog)
+  TRAIT(kills_by_id)
+  TRAIT(names_overflowed)
+  TRAIT(batch)
+#undef TRAIT
+  return out;
+}
+
 }  // namespace tidemark::sql
