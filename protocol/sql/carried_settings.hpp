@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string_view>
@@ -17,7 +18,7 @@ struct CarriedVariable {
 // The order matters: character_set_connection resets collation_connection, and max_join_size resets sql_big_selects.
 // character_set_results can be NULL. `timestamp` and system_versioning_asof change answers too, but cannot be carried:
 // what they read as while unset cannot be assigned back.
-inline constexpr auto mysql_carried_variables = std::to_array<CarriedVariable>({
+inline constexpr auto mysql_family_variables = std::to_array<CarriedVariable>({
     {"sql_mode"},
     {"time_zone"},
     {"character_set_client"},
@@ -37,6 +38,16 @@ inline constexpr auto mysql_carried_variables = std::to_array<CarriedVariable>({
     {"sql_auto_is_null", true},
     {"sql_safe_updates", true},
     {"lock_wait_timeout", true},
+});
+
+template <std::size_t Size>
+constexpr auto mysql_family_and(const CarriedVariable (&own)[Size]) {
+  std::array<CarriedVariable, mysql_family_variables.size() + Size> all;
+  std::copy_n(own, Size, std::copy(mysql_family_variables.begin(), mysql_family_variables.end(), all.begin()));
+  return all;
+}
+
+inline constexpr auto mysql_carried_variables = mysql_family_and({
     {"block_encryption_mode"},
     {"max_execution_time", true},
     {"cte_max_recursion_depth", true},
@@ -44,27 +55,8 @@ inline constexpr auto mysql_carried_variables = std::to_array<CarriedVariable>({
     {"windowing_use_high_precision", true},
 });
 
-inline constexpr auto mariadb_carried_variables = std::to_array<CarriedVariable>({
-    {"sql_mode"},
+inline constexpr auto mariadb_carried_variables = mysql_family_and({
     {"old_mode"},
-    {"time_zone"},
-    {"character_set_client"},
-    {"character_set_results"},
-    {"character_set_connection"},
-    {"collation_connection"},
-    {"lc_time_names"},
-    {"lc_messages"},
-    {"group_concat_max_len", true},
-    {"div_precision_increment", true},
-    {"sql_select_limit", true},
-    {"max_join_size", true},
-    {"sql_big_selects", true},
-    {"default_week_format", true},
-    {"max_sort_length", true},
-    {"sort_buffer_size", true},
-    {"sql_auto_is_null", true},
-    {"sql_safe_updates", true},
-    {"lock_wait_timeout", true},
     {"max_statement_time", true},  // has a fraction
     {"max_recursive_iterations", true},
     {"standard_compliant_cte", true},

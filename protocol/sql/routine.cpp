@@ -106,9 +106,8 @@ class Routine {
       declaring_ = in_block_ = true;
     } else if (in_.accept("exception"_kw)) {
       found_.object(Reason::function);  // a handler can swallow a Replica's refusal
-    } else if (in_.accept("perform"_kw, "raise"_kw, "assert"_kw, "exit"_kw, "continue"_kw, "null"_kw, "get"_kw)) {
-      expression();
-    } else if (in_.at("execute"_kw)) {
+    } else if (in_.at("execute"_kw) ||
+               in_.accept("perform"_kw, "raise"_kw, "assert"_kw, "exit"_kw, "continue"_kw, "null"_kw, "get"_kw)) {
       expression();
     } else if (in_.accept("open"_kw)) {
       found_.object(Reason::cursor);
