@@ -35,6 +35,7 @@ Choice on_source(const Cluster& cluster, const Policy& policy, const Read& read,
   if (source && cluster.shows(*source, read.floor)) return run_on(*source, diverted);
   Choice choice{.diverted = diverted, .until = read.arrived + policy.deadline, .demand = {}};
   if (now >= choice.until) return fail();
+  choice.demand.newest_wait = read.arrived;
   for (const Mark& mark : read.floor.marks()) {
     if (!source || mark.run != cluster.run(*source)) {
       choice.demand.source_shown = std::max(choice.demand.source_shown, mark.time);
@@ -55,6 +56,7 @@ void Demand::add(const Demand& other) {
   source_shown = std::max(source_shown, other.source_shown);
   replicas |= other.replicas;
   oldest_wait = std::min(oldest_wait, other.oldest_wait);
+  newest_wait = std::max(newest_wait, other.newest_wait);
 }
 
 Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now, std::size_t turn) {
@@ -96,7 +98,7 @@ Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now
   if (!placed) choice.demand.source_after = unplaced;
   // While the Source stands still, its answer alone will do.
   if (placed || cluster.history().moving()) choice.demand.replicas = hopeful;
-  choice.demand.oldest_wait = read.arrived;
+  choice.demand.oldest_wait = choice.demand.newest_wait = read.arrived;
   return choice;
 }
 

@@ -39,6 +39,7 @@ struct Demand {
   Time source_shown = never;       // proof that the Source shows what the Replicas showed then
   ServerSet replicas;              // a new probe of each
   Time oldest_wait = Time::max();  // when the first read that waits for a Replica arrived
+  Time newest_wait = never;        // when the last read that waits arrived
 
   void add(const Demand& other);
 };

@@ -71,6 +71,7 @@ bool Cluster::shows(ServerIndex index, const Floor& floor) const {
 
 bool Cluster::vouches_for(const Position& position) const {
   const Position* reached = history_.reached_after(history_.probed_at());
+  if (position.empty()) return true;
   if (reached == nullptr) return false;
   if (reached->covers(position)) return true;
   Position all = past_;

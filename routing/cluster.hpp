@@ -34,6 +34,7 @@ class Cluster {
   std::size_t size() const { return servers_.size(); }
   // The one server that is writable.
   std::optional<ServerIndex> source() const { return source_; }
+  bool source_is_probed() const { return source_ && source_fit_; }
   // False where no read can go to a Replica, so that the Source alone keeps the promise.
   bool splits() const { return servers_.size() > 1 && source_fit_; }
   RunId run(ServerIndex server) const { return servers_[server].run; }

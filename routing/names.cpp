@@ -22,7 +22,7 @@ std::optional<Habit> Names::load(std::uint64_t name, Floor& floor) {
   return found->second->habit;
 }
 
-void Names::raise(std::uint64_t name, const Floor& met, const Mark& mark, const Habit& habit) {
+void Names::raise(std::uint64_t name, const Floor& met, const Mark& mark, const std::optional<Habit>& habit) {
   Shard& shard = shard_of(name);
   const std::scoped_lock lock(shard.mutex);
   const auto [found, is_new] = shard.by_name.try_emplace(name);
@@ -33,7 +33,7 @@ void Names::raise(std::uint64_t name, const Floor& met, const Mark& mark, const 
     shard.by_use.splice(shard.by_use.begin(), shard.by_use, found->second);
   }
   found->second->floor.raise_over(met, mark);
-  found->second->habit = habit;
+  if (habit) found->second->habit = habit;
 
   if (shard.by_use.size() > shard_capacity_) {
     const Entry& oldest = shard.by_use.back();

@@ -20,7 +20,7 @@ class Names {
   // Raises `floor` by the name's, and returns its habit if it has one.
   std::optional<Habit> load(std::uint64_t name, Floor& floor);
   // As Floor::raise_over.
-  void raise(std::uint64_t name, const Floor& met, const Mark& mark, const Habit& habit);
+  void raise(std::uint64_t name, const Floor& met, const Mark& mark, const std::optional<Habit>& habit);
 
  private:
   static constexpr std::size_t shard_count = 64;
@@ -28,7 +28,7 @@ class Names {
   struct Entry {
     std::uint64_t name;
     Floor floor;
-    Habit habit;
+    std::optional<Habit> habit;
   };
 
   struct alignas(64) Shard {

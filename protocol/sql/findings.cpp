@@ -32,6 +32,9 @@ void Findings::apply(Call call) {
     case Call::catalog:
       evidence_.touches_data = traits().reads_catalog = true;
       return;
+    case Call::random:
+      traits().uses_random = true;
+      return;
     case Call::transaction_time:
       traits().uses_transaction_time = true;
       return;
@@ -52,6 +55,9 @@ void Findings::apply(Call call) {
       [[fallthrough]];
     case Call::server_state:
       return object(Reason::server_state);
+    case Call::seed:
+      traits().seeds_random = true;
+      [[fallthrough]];
     case Call::leaves_state:
       traits().leaves_state = true;
       return object(Reason::session_state);

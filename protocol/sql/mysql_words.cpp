@@ -47,6 +47,7 @@ constexpr WordTable shared_words = WordTable().with({
      "position rank session_user std stddev stddev_pop stddev_samp subdate substr substring sum sysdate "
      "system_user trim var_pop var_samp variance ",
      Call::pure, Word::adjacent},
+    {"rand ", Call::random},
     {"get_lock ", Call::session_lock},
     {"is_free_lock is_used_lock release_all_locks release_lock ", Call::lock_state},
     {"connection_id last_insert_id ", Call::session_state},

@@ -122,7 +122,9 @@ constexpr WordTable postgres_words = WordTable().with({
      "pg_current_xact_id_if_assigned pg_cursor pg_is_other_temp_schema pg_listening_channels pg_my_temp_schema "
      "pg_prepared_statement txid_current_if_assigned ",
      Call::session_state},
-    {"pg_backup_start pg_replication_origin_session_setup pg_start_backup setseed ", Call::leaves_state},
+    {"pg_backup_start pg_replication_origin_session_setup pg_start_backup ", Call::leaves_state},
+    {"random random_normal ", Call::random},
+    {"setseed ", Call::seed},
     {"mxid_age pg_blocking_pids pg_cancel_backend pg_conf_load_time pg_config pg_get_backend_memory_contexts "
      "pg_get_multixact_members pg_get_replication_slots pg_get_shmem_allocations pg_hba_file_rules "
      "pg_ident_file_mappings pg_jit_available pg_lock_status pg_notification_queue_usage pg_postmaster_start_time "

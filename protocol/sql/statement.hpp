@@ -65,6 +65,8 @@ struct Traits {
   bool deallocates_all : 1 = false;          // PostgreSQL: DEALLOCATE ALL or DISCARD ALL
   bool creates_temporary : 1 = false;        // CREATE TEMPORARY, spelled out; `relations` has the table
   bool reads_catalog : 1 = false;            // PostgreSQL: regclass, pg_get_viewdef(), ...: these see temporary tables
+  bool uses_random : 1 = false;              // random() or RAND(), which a seed would make repeatable
+  bool seeds_random : 1 = false;             // setseed(), or SET rand_seed1
   bool kills_by_id : 1 = false;              // MySQL: a KILL of a connection id that is not Kind::kill
   bool names_overflowed : 1 = false;         // a list below is incomplete
   bool batch : 1 = false;                    // more than one statement

@@ -21,6 +21,7 @@ enum class Call : std::uint8_t {
   pure,
   catalog,  // reads the catalog, which a Replica has too
   transaction_time,
+  random,
   // The rest need the Source.
   transaction_lock,
   session_lock,
@@ -29,6 +30,7 @@ enum class Call : std::uint8_t {
   source_data,
   session_state,
   leaves_state,
+  seed,
   server_state,
   previous_statement,
   dynamic_sql,

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "proxy/catalog/facts.hpp"
+
+// One query that looks several objects up. Each row of its answer is the object's index, one of these words, and a
+// text.
+namespace tidemark::lookup {
+
+inline constexpr std::string_view plain = "plain";      // the same on a Replica
+inline constexpr std::string_view unsafe = "unsafe";    // not so, but harmless to the session
+inline constexpr std::string_view query = "query";      // it runs the text
+inline constexpr std::string_view routine = "routine";  // it runs the text, which is procedural
+// Any other word: it may do anything.
+
+std::string postgres_sql(std::span<const ObjectName> objects);
+// `database` is the schema of a name without one.
+std::string mysql_sql(std::span<const ObjectName> objects, std::string_view database);
+
+}  // namespace tidemark::lookup

@@ -1,0 +1,248 @@
+// Choosing a server for a request, and the connections that a client borrows and holds.
+#include "proxy/client/dispatcher.hpp"
+#include "proxy/observe/log.hpp"
+#include "proxy/runtime/worker.hpp"
+
+namespace tidemark {
+namespace {
+
+using sql::Kind;
+using Place = Transaction::Place;
+using Target = Plan::Target;
+
+SqlError cancelled(bool is_postgres) {
+  return is_postgres ? SqlError{"57014", 0, "canceling statement due to user request"}
+                     : SqlError{"70100", 1317, "Query execution was interrupted"};
+}
+
+}  // namespace
+
+void Dispatcher::choose(Time now) {
+  routing::Cluster& cluster = worker_.cluster();
+  // A connection that works needs no probe to vouch for it, unless another server has become the Source.
+  if (source_ != nullptr && read_.needs_source && read_.floor.empty() && !cluster.source()) {
+    return take_source(source_->link().server(), now);
+  }
+  const routing::Choice choice =
+      routing::choose(cluster, worker_.config().reads.policy, read_, now, worker_.next_turn());
+  if (choice.action == routing::Choice::Action::wait) {
+    waited_ = true;
+    return wait(Stage::choosing, choice.until, choice.demand);
+  }
+  if (!read_.floor.empty()) worker_.metrics.read_waited(waited_ ? now - read_.arrived : Duration{});
+  if (choice.diverted == Reason::lag) worker_.metrics.read_timed_out();
+  if (choice.action == routing::Choice::Action::fail) {
+    if (!cluster.source()) return refuse(no_source(worker_));
+    return refuse({"TM001", 50001, "tidemark: no server showed this session's writes and earlier reads in time"});
+  }
+
+  if (read_.habit && !read_.needs_source)
+    read_.habit->note(choice.server, choice.diverted.has_value(), read_.rejoins());
+  if (choice.diverted == Reason::lag) worker_.metrics.read_redirected();
+  plan_.reason = choice.diverted.value_or(plan_.reason);
+  if (choice.server == cluster.source()) return take_source(choice.server, now);
+
+  route_ = {choice.server, Role::replica, plan_.reason};
+  stage_ = Stage::borrowing;
+  replica_loan_.short_read =
+      may_share_ && plan_.target == Target::replica && worker_.short_reads.is_short(facts().fingerprint);
+  worker_.pool(choice.server).borrow(replica_loan_, *this, now);
+}
+
+void Dispatcher::take_source(ServerIndex server, Time now) {
+  const routing::RunId run = worker_.cluster().run(server);
+  if (source_ != nullptr && run != routing::no_run && source_->run() != run) {
+    lose_source(connection_error("another server has become the Source"));
+    if (stage_ == Stage::closed) return;
+  }
+  route_ = {server, Role::source, plan_.reason};
+  if (source_ != nullptr) return plan_.target == Target::capture_first ? capture() : deliver_to_source(now);
+  stage_ = Stage::borrowing;
+  worker_.pool(server).borrow({account_}, *this, now);
+}
+
+void Dispatcher::on_lent(Pooled& connection) {
+  if (connection.role() == Role::replica) return deliver_to_replica(connection);
+  source_ = &connection;
+  state_.start(connection.baseline());
+  worker_.registry().set_server_thread(client_id_, connection.link().server_thread());
+  frontend_.source_attached(connection);
+  take_source(connection.link().server(), net::Clock::now());
+}
+
+void Dispatcher::on_not_lent(const std::optional<SqlError>& why) {
+  if (why && route_.role == Role::source) return refuse(*why);
+  if (why) read_.refused.set(route_.server);
+  choose(net::Clock::now());
+}
+
+void Dispatcher::capture() {
+  ++captures_;
+  stage_ = Stage::capturing;
+  source_used_ = read_.arrived;
+  source_->link().capture(plan_.check_tables, for_this_stage([this](std::optional<Snapshot> snapshot) {
+                            if (source_->link().closed()) return;
+                            if (snapshot) {
+                              state_.captured(std::move(*snapshot), plan_.check_tables);
+                              frontend_.reconsider();
+                            } else {
+                              captures_ = UINT8_MAX;
+                            }
+                            plan(net::Clock::now());
+                          }));
+  source_->link().stream().flush();
+}
+
+void Dispatcher::deliver_to_source(Time now) {
+  Link& link = source_->link();
+  const bool joins = !request_.aside && !request_.prepares && plan_.target != Target::beside_transaction;
+  if (joins) {
+    if (transaction_.place == Place::deferred) {
+      link.begin(transaction_.declared, transaction_.failed);
+      transaction_.place = Place::source;
+      transaction_.could_have_moved = true;
+    } else if (next_.modes) {
+      link.set_next_transaction(*std::exchange(next_.modes, std::nullopt));
+      next_.set_on_source = true;
+    } else if (!transaction_.open()) {
+      transaction_.could_have_moved = true;
+    }
+    transaction_.could_have_moved = transaction_.could_have_moved && plan_.reason == Reason::offload_off;
+    transaction_.floor_met = transaction_.floor_met || plan_.floor != Plan::Floor::none;
+  }
+  if (!request_.prepares) {
+    for (const std::string& name : facts().settings) {
+      if (is_custom_setting(name) && !worker_.custom_settings.learn(name)) state_.note({.leaves_state = true}, now);
+    }
+    // Without Replicas nothing needs the catalog.
+    worker_.cluster().size() > 1 ? state_.note(facts(), catalog(), now) : state_.note_blindly(facts(), now);
+    if (facts().names_setting("completion_type")) state_.distrust();
+    wrote_ = wrote_ || facts().traits.may_commit;
+  }
+  source_used_ = now;
+  can_retry_ = false;
+  deliver(*source_);
+}
+
+void Dispatcher::deliver_to_replica(Pooled& connection) {
+  can_retry_ = plan_.target != Target::own_replica;
+  if (!transaction_.open() && !next_.autocommit && facts().traits.reads_data && !request_.prepares) {
+    transaction_.defer(std::exchange(next_.modes, std::nullopt).value_or(sql::TransactionModes{}));
+  }
+  transaction_.started = transaction_.open();
+  if (plan_.target == Target::replica_transaction) {
+    replica_ = &connection;
+    connection.hold(*this);
+    connection.link().begin({.isolation = transaction_.isolation(*state_.settings()), .read_only = true}, false);
+    transaction_.place = Place::replica;
+  }
+  // SET LOCAL defines a custom setting for good.
+  if (facts().kind != Kind::read && facts().names_custom_setting()) connection.doom();
+  deliver(connection);
+}
+
+void Dispatcher::deliver(Pooled& connection) {
+  stage_ = Stage::running;
+  run_ = connection.run();
+  sent_ = net::Clock::now();
+  frontend_.send(connection);
+  net::Stream& stream = connection.link().stream();
+  connection.is_shared() ? stream.flush_soon() : stream.flush();
+}
+
+void Dispatcher::retry(Setback setback) {
+  Pooled& connection = std::exchange(relay_, nullptr)->connection();
+  worker_.metrics.read_retried();
+  if (replica_ != nullptr) {
+    release_replica();
+    transaction_.place = Place::deferred;
+  }
+  // The Source's own error, if it has one, is the one that the client would have got.
+  if (setback == Setback::refused) {
+    read_.needs_source = true;
+    plan_.reason = Reason::replica_refused;
+  } else if (setback == Setback::dropped) {
+    read_.refused.set(route_.server);
+  } else {
+    may_share_ = false;
+    connection.abandoned();
+  }
+  // The time that it ran for is not time that it waited.
+  const Time now = net::Clock::now();
+  read_.arrived += now - sent_;
+  choose(now);
+}
+
+void Dispatcher::reply_lost(const SqlError& why) {
+  relay_ = nullptr;
+  frontend_.hang_up(why);
+}
+
+void Dispatcher::cancel(std::function<void()> done) {
+  const bool waiting = stage_ >= Stage::vouching && stage_ <= Stage::borrowing;
+  Pooled* const connection = stage_ == Stage::running ? &relay_->connection() : nullptr;
+  if (connection != nullptr && !(relay_->can_retry() && (connection->is_shared() || connection->link().owed() > 1))) {
+    // The cancel may arrive late, so nobody else must be on this connection by then.
+    can_retry_ = false;
+    connection->doom();
+    return connection->link().cancel(std::move(done));
+  }
+  if (waiting || connection != nullptr) {
+    stop_request();
+    if (replica_ != nullptr && plan_.target == Target::replica_transaction) {
+      release_replica();
+      transaction_.place = Place::deferred;
+    }
+    refuse(cancelled(is_postgres()));
+  }
+  if (done) done();
+}
+
+void Dispatcher::stop_request() {
+  ++ticket_;
+  stop_waiting();
+  if (stage_ == Stage::borrowing) worker_.pool(route_.server).withdraw(*this);
+  if (relay_ == nullptr) return;
+  Relay& relay = *std::exchange(relay_, nullptr);
+  relay.detach();
+  if (&relay.connection() == source_) source_->doom();
+  relay.connection().abandoned();
+}
+
+void Dispatcher::release_replica() {
+  if (replica_ == nullptr) return;
+  Pooled& connection = *std::exchange(replica_, nullptr);
+  if (connection.link().in_transaction() || connection.link().owed() > 0) connection.doom();
+  connection.release();
+}
+
+void Dispatcher::release_source() {
+  if (source_ == nullptr) return;
+  Pooled& connection = *std::exchange(source_, nullptr);
+  worker_.registry().set_server_thread(client_id_, 0);
+  frontend_.source_detached();
+  const bool young = net::Clock::now() - connection.opened() < Pool::source_reuse_time;
+  if (!young || state_.tainted() || transaction_.place == Place::source || connection.link().owed() > 0 ||
+      connection.link().closed() || !connection.link().reset()) {
+    connection.doom();
+  }
+  if (transaction_.place == Place::source) transaction_.end();
+  connection.release();
+}
+
+void Dispatcher::lose_source(const SqlError& why) {
+  if (stage_ == Stage::closed) return;
+  if (state_.has_state() || transaction_.place == Place::source || next_.set_on_source || stage_ == Stage::capturing) {
+    return frontend_.hang_up(why);
+  }
+  lost_insert_id_ = wrote_;
+  source_->doom();
+  release_source();
+}
+
+void Dispatcher::on_held_lost(Pooled& connection, const SqlError& why) {
+  if (&connection == source_) return lose_source(why);
+  if (&connection == replica_) frontend_.hang_up(why);
+}
+
+}  // namespace tidemark

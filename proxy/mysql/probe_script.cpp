@@ -1,0 +1,241 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "proxy/mysql/sql_text.hpp"
+#include "proxy/probe/script.hpp"
+#include "routing/hash.hpp"
+#include "routing/position_text.hpp"
+
+namespace tidemark {
+namespace {
+
+using routing::parse_number;
+using routing::Position;
+using routing::take_field;
+
+// Reads of the servers' own schemas stay on the Source anyway, and hosted Replicas leave parts of them out.
+bool names_user_data(std::string_view ignored) {
+  constexpr std::array<std::string_view, 5> own{"mysql", "sys", "performance_schema", "information_schema",
+                                                "innodb_memcache"};
+  while (!ignored.empty()) {
+    std::string_view entry = take_field(ignored, ',');
+    if (std::find(own.begin(), own.end(), take_field(entry, '.')) == own.end()) return true;
+  }
+  return false;
+}
+
+// Six columns from `first` on: what is replicated and what is ignored, by database, by table and by pattern.
+bool filters(const QueryResult& result, std::size_t row, std::size_t first) {
+  for (std::size_t column = first; column < first + 6; column += 2) {
+    if (!result.at(row, column).empty() || names_user_data(result.at(row, column + 1))) return true;
+  }
+  return false;
+}
+
+bool is_on(std::string_view value) { return value != "0" && value != "OFF"; }
+
+std::string quoted_account(std::string_view account) {
+  std::string quoted = "'";
+  for (std::size_t index = 0; index < account.size(); ++index) {
+    if (index == account.rfind('@')) {
+      quoted += "'@'";
+    } else {
+      quoted.append(account[index] == '\'' ? 2 : 1, account[index]);
+    }
+  }
+  return quoted + "'";
+}
+
+// What MySQL and MariaDB have in common. A survey's first row is: instance, read_only, account, log_bin, and whether
+// GTIDs are on. The rows of the replication status and the binary log status follow.
+class BinlogScript : public ProbeScript {
+ public:
+  BinlogScript(routing::Cluster& cluster, std::string_view grant)
+      : cluster_(cluster), grant_(grant), read_only_(cluster.size()) {}
+
+  std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
+    constexpr std::size_t sql_running_column = 11;
+    constexpr std::array<std::uint16_t, 2> access_denied{1227, 1045};
+    const bool denied =
+        result.error && std::count(access_denied.begin(), access_denied.end(), result.error->number) > 0;
+    if (result.at(0, 0).empty() || (result.error && !denied)) return std::nullopt;
+
+    bool replicates = false;
+    bool filtered = has_filters(result, 0);
+    bool logs_selectively = false;
+    for (std::size_t row = 1; row < result.rows.size(); ++row) {
+      if (result.rows[row].size() > sql_running_column) {
+        replicates = replicates || result.at(row, sql_running_column) == "Yes";
+        filtered = filtered || has_filters(result, row);
+      } else {
+        logs_selectively = !result.at(row, 2).empty() || names_user_data(result.at(row, 3));
+      }
+    }
+    read_only_[server] = is_on(result.at(0, 1));
+    // A listed Replica that was merely left writable must not put the Source in doubt.
+    const bool left_writable = !read_only_[server] && replicates && server != 0;
+    Survey survey{.run = routing::stable_hash(result.at(0, 0)),
+                  .instance = std::string(result.at(0, 0)),
+                  .writable = !read_only_[server] && !left_writable,
+                  .fault = {}};
+    if (denied) {
+      survey.fault =
+          fmt::format("probes lack a grant; run: GRANT {} ON *.* TO {}", grant_, quoted_account(result.at(0, 2)));
+    } else if (left_writable) {
+      survey.fault = "it replicates but is writable; run there: SET GLOBAL read_only = ON";
+    } else if (survey.writable && !is_on(result.at(0, 3))) {
+      survey.fault = "it has no binary log; start it with log_bin";
+    } else if (result.at(0, 4) != "ON") {
+      survey.fault = "GTIDs are off; bring every server, one step at a time, to: SET PERSIST gtid_mode = ON";
+    } else if (survey.writable && logs_selectively) {
+      survey.fault = "it leaves writes out of its binary log; start it without binlog_do_db and binlog_ignore_db";
+    } else if (!survey.writable && filtered) {
+      survey.fault =
+          "it filters replication, so it can lack rows; remove its replicate_* filters and copy the data again";
+    }
+    return survey;
+  }
+
+  bool helps_source_show(ServerIndex server, Time /*time*/) const override { return cluster_.source() == server; }
+
+ protected:
+  virtual bool has_filters(const QueryResult& result, std::size_t row) const = 0;
+
+  // Each probe's first column is read_only.
+  bool same_role(ServerIndex server, const QueryResult& result) const {
+    return is_on(result.at(0, 0)) == read_only_[server];
+  }
+
+  routing::Cluster& cluster_;
+
+ private:
+  std::string_view grant_;
+  std::vector<bool> read_only_;
+};
+
+class MySqlScript final : public BinlogScript {
+ public:
+  explicit MySqlScript(routing::Cluster& cluster) : BinlogScript(cluster, "REPLICATION CLIENT") {}
+
+  std::string survey(std::string_view version) const override {
+    const bool old_names = version.starts_with("8.0.") || version.starts_with("8.1.");
+    return fmt::format(
+        "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, @@global.gtid_mode; SHOW REPLICA STATUS; "
+        "SHOW {} STATUS",
+        mysql::instance_sql, old_names ? "MASTER" : "BINARY LOG");
+  }
+
+  // A commit is owned from before it is shipped until after it is visible, and executed from then on. The list is
+  // evaluated in order, so none slips between the two.
+  std::string probe(ServerIndex server, Time /*now*/, Time /*source_shown*/) override {
+    return cluster_.source() == server ? "SELECT @@global.read_only, @@global.gtid_owned, @@global.gtid_executed"
+                                       : "SELECT @@global.read_only, '', @@global.gtid_executed";
+  }
+
+  bool read_probe(ServerIndex server, Time sent, const QueryResult& result) override {
+    std::optional<Position> reached = routing::parse_mysql_gtids(result.at(0, 1));
+    const std::optional<Position> executed = routing::parse_mysql_gtids(result.at(0, 2));
+    if (!reached || !executed || !same_role(server, result)) return false;
+    if (cluster_.source() == server) {
+      reached->merge(*executed);
+      cluster_.source_reached(sent, *reached, *reached);
+    }
+    cluster_.server_showed(server, sent, *executed);
+    return true;
+  }
+
+ private:
+  bool has_filters(const QueryResult& result, std::size_t row) const override { return filters(result, row, 12); }
+};
+
+class MariaDbScript final : public BinlogScript {
+ public:
+  explicit MariaDbScript(routing::Cluster& cluster) : BinlogScript(cluster, "BINLOG MONITOR, SLAVE MONITOR") {}
+
+  std::string survey(std::string_view /*version*/) const override {
+    return fmt::format(
+        "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, 'ON', @@global.gtid_binlog_state, "
+        "@@global.replicate_do_db, @@global.replicate_ignore_db, @@global.replicate_do_table, "
+        "@@global.replicate_ignore_table, @@global.replicate_wild_do_table, @@global.replicate_wild_ignore_table; "
+        "SHOW SLAVE STATUS; SHOW MASTER STATUS",
+        mysql::instance_sql);
+  }
+
+  std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
+    std::optional<Survey> survey = BinlogScript::read_survey(server, result);
+    if (!survey || !survey->writable) return survey;
+    if (const auto past = routing::parse_mariadb_gtids(result.at(0, 5))) cluster_.source_inherited(*past);
+    if (std::exchange(source_run_, survey->run) != survey->run) unseen_.clear();
+    return survey;
+  }
+
+  // The binary log is written before commits become visible. binlog_snapshot_* says how far they have.
+  std::string probe(ServerIndex server, Time /*now*/, Time source_shown) override {
+    if (cluster_.source() != server) return "SELECT @@global.read_only, @@global.gtid_slave_pos";
+    if (source_shown == routing::never) return "SELECT @@global.read_only, @@global.gtid_binlog_pos";
+    return "SELECT @@global.read_only, @@global.gtid_binlog_pos; SHOW MASTER STATUS; "
+           "SHOW STATUS LIKE 'binlog_snapshot_%'";
+  }
+
+  bool read_probe(ServerIndex server, Time sent, const QueryResult& result) override {
+    std::optional<Position> position = routing::parse_mariadb_gtids(result.at(0, 1));
+    if (!position || !same_role(server, result)) return false;
+    if (cluster_.source() != server) {
+      cluster_.server_showed(server, sent, *position);
+      return true;
+    }
+    cluster_.source_reached(sent, *position, *position);
+    if (result.rows.size() == 1) return true;
+
+    const std::optional<Offset> written = offset(result.at(1, 0), result.at(1, 1));
+    const std::optional<Offset> visible = offset(result.at(2, 1), result.at(3, 1));
+    if (!written || !visible) return false;
+    if (unseen_.size() == max_unseen) unseen_.pop_back();
+    unseen_.push_back({*written, sent, std::move(*position)});
+    for (; !unseen_.empty() && unseen_.front().end <= *visible; unseen_.pop_front()) {
+      cluster_.server_showed(server, sent, unseen_.front().position);
+      cluster_.source_caught_up_to(unseen_.front().sent);
+    }
+    return true;
+  }
+
+ private:
+  using Offset = std::pair<std::uint64_t, std::uint64_t>;  // the file's number, and a place in it
+
+  struct Unseen {
+    Offset end;
+    Time sent;
+    Position position;
+  };
+
+  static constexpr std::size_t max_unseen = 16;
+
+  static std::optional<Offset> offset(std::string_view file, std::string_view place) {
+    const auto number = parse_number(file.substr(file.rfind('.') + 1));
+    const auto bytes = parse_number(place);
+    return number && bytes ? std::optional(Offset(*number, *bytes)) : std::nullopt;
+  }
+
+  // The columns of SHOW SLAVE STATUS move between versions, so the first row has the filters.
+  bool has_filters(const QueryResult& result, std::size_t row) const override {
+    return row == 0 && filters(result, 0, 6);
+  }
+
+  std::deque<Unseen> unseen_;
+  routing::RunId source_run_ = routing::no_run;
+};
+
+}  // namespace
+
+std::unique_ptr<ProbeScript> make_mysql_script(routing::Cluster& cluster) {
+  return std::make_unique<MySqlScript>(cluster);
+}
+
+std::unique_ptr<ProbeScript> make_mariadb_script(routing::Cluster& cluster) {
+  return std::make_unique<MariaDbScript>(cluster);
+}
+
+}  // namespace tidemark

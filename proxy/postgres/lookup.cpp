@@ -1,0 +1,48 @@
+#include "proxy/catalog/lookup.hpp"
+
+#include <fmt/core.h>
+
+#include "proxy/postgres/sql_text.hpp"
+
+namespace tidemark::lookup {
+
+// A name without a schema stands for every object so named, since each client has its own search path.
+// Compiled functions count as plain where they are immutable, or come from an extension that only computes.
+std::string postgres_sql(std::span<const ObjectName> objects) {
+  std::string wanted;
+  for (std::size_t index = 0; index < objects.size(); ++index) {
+    const ObjectName& object = objects[index];
+    wanted +=
+        fmt::format("{}({}, '{}', {}::name, {}::name)", index == 0 ? "" : ", ", index, static_cast<char>(object.type()),
+                    postgres::literal(object.schema()), postgres::literal(object.name()));
+  }
+  return fmt::format(R"(
+WITH wanted (i, type, schema, name) AS (VALUES {}),
+relations AS (
+  SELECT i, c.oid, relkind, relpersistence, relrowsecurity FROM wanted JOIN pg_class c ON relname = name
+  JOIN pg_namespace n ON n.oid = relnamespace AND schema IN ('', nspname)
+  WHERE type = 'r' AND relpersistence <> 't' AND relkind NOT IN ('i', 'I', 'c')),
+functions AS (
+  SELECT i, type, p.oid FROM wanted JOIN pg_proc p ON proname = name
+  JOIN pg_namespace n ON n.oid = pronamespace AND schema IN ('', nspname) WHERE type = 'f'
+  UNION SELECT i, type, p.oid FROM wanted, pg_proc p WHERE type = 't' AND p.oid >= 16384 AND EXISTS (
+    SELECT FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = p.oid AND classid IN (
+      'pg_trigger'::regclass, 'pg_attrdef'::regclass, 'pg_constraint'::regclass, 'pg_policy'::regclass)))
+SELECT i, CASE WHEN relkind = 'v' THEN 'query' WHEN relpersistence = 'p' AND relkind IN ('r', 'p', 'm') THEN 'plain'
+  ELSE 'unsafe' END, CASE WHEN relkind = 'v' THEN pg_get_viewdef(oid) END FROM relations
+UNION SELECT i, 'query', 'SELECT ' || pg_get_expr(polqual, polrelid) FROM relations r JOIN pg_policy ON polrelid = r.oid
+  WHERE relrowsecurity AND polcmd IN ('r', '*') AND polqual IS NOT NULL
+UNION SELECT i, CASE WHEN lanname = 'sql' THEN 'query' WHEN lanname = 'plpgsql' THEN 'routine'
+  WHEN lanname NOT IN ('c', 'internal') THEN 'opaque'
+  WHEN provolatile = 'i' OR probin IN ('$libdir/pgcrypto', '$libdir/unaccent', '$libdir/uuid-ossp') THEN 'plain'
+  WHEN provolatile = 's' OR lanname = 'internal' OR type = 't' THEN 'unsafe' ELSE 'opaque' END,
+  CASE WHEN lanname IN ('sql', 'plpgsql') THEN coalesce(pg_get_function_sqlbody(p.oid), prosrc) END
+  FROM functions JOIN pg_proc p USING (oid) JOIN pg_language l ON l.oid = prolang
+UNION SELECT i, 'query', 'SELECT ' || pg_get_expr(proargdefaults, 0) FROM functions JOIN pg_proc USING (oid)
+  WHERE proargdefaults IS NOT NULL
+UNION SELECT i, 'query', 'SELECT ' || step::regproc || '()' FROM functions JOIN pg_aggregate ON aggfnoid = oid,
+  unnest(ARRAY[aggtransfn, aggfinalfn, aggmtransfn, aggminvtransfn, aggmfinalfn]::oid[]) step WHERE step <> 0)",
+                     wanted);
+}
+
+}  // namespace tidemark::lookup

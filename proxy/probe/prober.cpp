@@ -1,0 +1,150 @@
+#include "proxy/probe/prober.hpp"
+
+#include <algorithm>
+
+#include "proxy/observe/log.hpp"
+#include "proxy/runtime/worker.hpp"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Duration probe_interval = milliseconds(250);
+constexpr Duration survey_interval = milliseconds(2000);
+constexpr Duration unfit_survey_interval = milliseconds(500);
+constexpr Duration reconnect_interval = milliseconds(250);
+constexpr Duration replica_answer_limit = milliseconds(1500);
+// Longer, since giving a Source up stops more than giving a Replica up does.
+constexpr Duration source_answer_limit = milliseconds(5000);
+constexpr Duration unshipped_patience = milliseconds(5);
+
+}  // namespace
+
+Prober::Prober(Worker& worker, Monitor& monitor, ServerIndex server)
+    : worker_(worker),
+      monitor_(monitor),
+      server_(server),
+      timer_(worker.loop, [this] { consider(net::Clock::now()); }) {}
+
+bool Prober::is_source() const { return worker_.cluster().source() == server_; }
+
+void Prober::consider(Time now) {
+  if (busy_) {
+    const bool is_replica = survey_.run != routing::no_run && !survey_.writable;
+    const Time limit = sent_ + (is_replica ? replica_answer_limit : source_answer_limit);
+    if (now < limit) return timer_.set_by(limit);
+    return link_->fail(connection_error(worker_.server_name(server_) + " does not answer"));
+  }
+  if (!link_) {
+    if (now < answered_ + reconnect_interval) return timer_.set_by(answered_ + reconnect_interval);
+    busy_ = true;
+    sent_ = now;
+    link_ = worker_.make_link(server_,
+                              worker_.own_identity(worker_.config().probe_user.name, worker_.config().database), *this);
+    timer_.set_by(now + source_answer_limit);
+    return link_->connect();
+  }
+  ProbeScript& script = monitor_.script();
+  if (now >= survey_due_) return send(script.survey(link_->server_version()), now, &Prober::read_survey);
+  // A writable server beside another one is not probed: neither is known to be the Source.
+  if (!survey_.fault.empty() || survey_.writable != is_source()) return timer_.set_by(survey_due_);
+
+  const Time flush = flush_at().value_or(Time::max());
+  if (now >= flush) return send(script.flush(), now, &Prober::read_flush);
+  const Time due = std::min(probed_ + probe_interval, wanted_at(now).value_or(Time::max()));
+  if (now < due) return timer_.set_by(std::min(due, flush));
+  probed_ = now;
+  worker_.metrics.probe(server_);
+  send(script.probe(server_, now, worker_.room.demand().source_shown), now, &Prober::read_probe);
+}
+
+std::optional<Time> Prober::wanted_at(Time now) const {
+  const routing::Demand& demand = worker_.room.demand();
+  if (is_source() && demand.source_after > probed_) return now;
+  const bool helps =
+      demand.source_shown != routing::never && monitor_.script().helps_source_show(server_, demand.source_shown);
+  if (helps && demand.source_shown > probed_) return now;
+  if (!helps && !demand.replicas[server_]) return std::nullopt;
+  // Asking again and again: the longer the answer has been no, the less often.
+  const Duration waited = std::max(now - demand.newest_wait, worker_.cluster().lag(server_));
+  return answered_ + std::min<Duration>(waited / 4, waited < milliseconds(100) ? milliseconds(1) : milliseconds(5));
+}
+
+std::optional<Time> Prober::flush_at() const {
+  const Time oldest_wait = worker_.room.demand().oldest_wait;
+  if (!is_source() || oldest_wait == Time::max() || flushed_ > probed_) return std::nullopt;
+  const std::optional<Time> unshipped = worker_.cluster().history().unshipped_since();
+  if (!unshipped) return std::nullopt;
+  return std::max(std::min(oldest_wait, *unshipped), flushed_) + unshipped_patience;
+}
+
+void Prober::send(std::string_view sql, Time now, void (Prober::*read)(const QueryResult&)) {
+  busy_ = true;
+  sent_ = now;
+  timer_.set_by(now + replica_answer_limit);
+  link_->query(sql, [this, read](QueryResult& result) {
+    if (link_->closed()) return;
+    busy_ = false;
+    answered_ = net::Clock::now();
+    (this->*read)(result);
+    monitor_.learnt();
+  });
+  link_->stream().flush();
+}
+
+void Prober::on_logged_in() {
+  monitor_.met(*link_);
+  busy_ = false;
+  survey_due_ = {};
+  consider(net::Clock::now());
+}
+
+void Prober::on_lost(const SqlError& why) {
+  if (failure_ != why.message) log::warning("{} is down: {}", worker_.server_name(server_), why.message);
+  failure_ = why.message;
+  link_.reset();
+  busy_ = false;
+  // A connection that had been working is tried again at once.
+  answered_ = survey_.run == routing::no_run ? net::Clock::now() : Time{};
+  become({});
+  monitor_.learnt();
+}
+
+void Prober::read_survey(const QueryResult& result) {
+  std::optional<Survey> survey = monitor_.script().read_survey(server_, result);
+  if (!survey) {
+    return link_->fail(result.error.value_or(connection_error("the answer to a probe is not understood")));
+  }
+  failure_.clear();
+  survey_due_ = answered_ + (survey->fault.empty() ? survey_interval : unfit_survey_interval);
+  become(std::move(*survey));
+}
+
+void Prober::read_probe(const QueryResult& result) {
+  if (result.error) log::warning("a probe of {} failed: {}", worker_.server_name(server_), result.error->message);
+  if (!result.error && survey_.writable == is_source() && monitor_.script().read_probe(server_, sent_, result)) return;
+  survey_due_ = {};
+}
+
+void Prober::read_flush(const QueryResult& result) {
+  flushed_ = answered_;
+  probed_ = {};
+  // Its transaction is open and failed, so the connection is of no more use.
+  if (result.error) link_->fail(*result.error);
+}
+
+void Prober::become(Survey survey) {
+  if (survey.run == survey_.run && survey.writable == survey_.writable && survey.fault == survey_.fault) return;
+  const std::string& name = worker_.server_name(server_);
+  if (!survey.fault.empty()) {
+    log::warning("{} {}: {}", survey.writable ? "all reads stay on" : "no reads go to", name, survey.fault);
+  } else if (survey.run != routing::no_run) {
+    log::info("{} is up and {}", name, survey.writable ? "writable" : "read-only");
+  }
+  survey_ = std::move(survey);
+  probed_ = {};
+  monitor_.changed(server_);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,261 @@
+#include "proxy/server/pool.hpp"
+
+#include <algorithm>
+
+#include "proxy/observe/log.hpp"
+#include "proxy/runtime/worker.hpp"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Duration queue_limit = milliseconds(1000);    // for a Replica connection; then the read goes elsewhere
+constexpr Duration turn_limit = milliseconds(50);       // before another account's idle connection makes room
+constexpr Duration rest_time = milliseconds(1000);      // between logins that a Replica refuses
+constexpr Duration sharing_patience = milliseconds(4);  // the longest that a read waits behind others
+constexpr std::size_t max_sharers = 32;
+constexpr int max_queue_misses = 16;
+
+}  // namespace
+
+Pool::Pool(Worker& worker, ServerIndex server)
+    : worker_(worker), server_(server), timer_(worker.loop, [this] { tend(); }) {}
+
+Role Pool::role() const { return worker_.cluster().source() == server_ ? Role::source : Role::replica; }
+
+void Pool::borrow(const Loan& loan, Borrower& borrower, Time now) {
+  if (Pooled* const connection = find(loan, now)) return lend(*connection, loan, borrower, now);
+  borrower.loan_ = loan;
+  borrower.asked_ = now;
+  ++loan.account->shelves[server_].waiting;
+  queue_.push_back(borrower);
+  timer_.set_by(now + turn_limit);
+  open_for(borrower, now);
+}
+
+void Pool::withdraw(Borrower& borrower) {
+  if (!borrower.is_linked()) return;
+  borrower.unlink();
+  --borrower.loan_.account->shelves[server_].waiting;
+}
+
+Pooled* Pool::find(const Loan& loan, Time now) {
+  Account::Shelf& shelf = loan.account->shelves[server_];
+  if (loan.short_read) {
+    for (Pooled* const connection : shelf.sharing) {
+      if (connection->settings_ == loan.settings && connection->link_->owed() < max_sharers) return connection;
+    }
+  }
+  auto best = shelf.idle.rend();
+  for (auto candidate = shelf.idle.rbegin(); candidate != shelf.idle.rend(); ++candidate) {
+    const Pooled& connection = **candidate;
+    if (connection.role_ == Role::source) {
+      if (now - connection.opened_ >= source_reuse_time || connection.opened_ < worker_.schema_changed()) continue;
+    } else if (connection.settings_ != loan.settings) {
+      if (best == shelf.idle.rend() && (connection.custom_defined_ & ~loan.settings->custom_defined).none()) {
+        best = candidate;
+      }
+      continue;
+    }
+    best = candidate;
+    break;
+  }
+  if (best == shelf.idle.rend()) return nullptr;
+  Pooled* const connection = *best;
+  shelf.idle.erase(std::next(best).base());
+  return connection;
+}
+
+void Pool::lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now) {
+  if (connection.role_ == Role::source) {
+    connection.hold(borrower);
+  } else {
+    connection.apply(loan.settings);
+    if (connection.shared_) {
+      timer_.set_by(connection.since_ + sharing_patience);
+    } else if (loan.short_read) {
+      connection.shared_ = true;
+      connection.since_ = now;
+      connection.shelf().sharing.push_back(&connection);
+    }
+  }
+  borrower.on_lent(connection);
+}
+
+void Pool::serve_queue(Time now) {
+  if (queue_.empty() || std::exchange(serving_queue_, true)) return;
+  // From the front each time: a borrower that is served or refused can change the queue.
+  for (int misses = 0; misses < max_queue_misses;) {
+    auto next = queue_.begin();
+    for (int skipped = 0; skipped < misses && next != queue_.end(); ++skipped) ++next;
+    if (next == queue_.end()) break;
+    Borrower& borrower = *next;
+    const bool starved = misses == 0 && now - borrower.asked_ >= turn_limit;
+    if (Pooled* const connection = find(borrower.loan_, now)) {
+      withdraw(borrower);
+      const Loan loan = std::move(borrower.loan_);
+      lend(*connection, loan, borrower, now);
+      continue;
+    }
+    if (starved || counted_ < worker_.config().pool.replica_connections) open_for(borrower, now);
+    ++misses;
+  }
+  serving_queue_ = false;
+}
+
+void Pool::open_for(Borrower& borrower, Time now) {
+  const std::shared_ptr<Account> account = borrower.loan_.account;
+  Account::Shelf& shelf = account->shelves[server_];
+  if (shelf.opening >= shelf.waiting) return;
+  if (role() == Role::replica) {
+    if (now < shelf.rest_until) {
+      if (shelf.open == 0) refuse(borrower, connection_error(worker_.server_name(server_) + " refuses logins"));
+      return;
+    }
+    if (counted_ >= worker_.config().pool.replica_connections && !close_one_idle()) return;
+  }
+  Pooled& connection =
+      *all_.emplace_back(std::make_shared<Pooled>(*this, account, role(), worker_.cluster().run(server_)));
+  connection.place_ = std::prev(all_.end());
+  ++shelf.opening;
+  set_counted(connection, true);
+  connection.link_->connect();
+}
+
+bool Pool::close_one_idle() {
+  for (const auto& connection : all_) {
+    const std::vector<Pooled*>& idle = connection->shelf().idle;
+    if (idle.empty()) continue;
+    remove(*idle.front());
+    return true;
+  }
+  return false;
+}
+
+void Pool::refuse(Borrower& borrower, const std::optional<SqlError>& why) {
+  withdraw(borrower);
+  borrower.loan_ = {};
+  borrower.on_not_lent(why);
+}
+
+void Pool::became_ready(Pooled& connection) {
+  --connection.shelf().opening;
+  ++connection.shelf().open;
+  connection.ready_ = true;
+  // However long the login took, it is the freshest that there can be.
+  connection.opened_ = net::Clock::now();
+  shelve(connection);
+}
+
+void Pool::could_not_open(Pooled& connection, const SqlError& why) {
+  const Time now = net::Clock::now();
+  Account::Shelf& shelf = connection.shelf();
+  remove(connection);
+  if (connection.role_ == Role::replica) {
+    log::warning("no connection to {} for user {}: {}", worker_.server_name(server_),
+                 connection.account_->identity.user, why.message);
+    shelf.rest_until = now + rest_time;
+    if (shelf.open > 0) return;
+  }
+  const auto first = std::find_if(queue_.begin(), queue_.end(), [&](const Borrower& waiting) {
+    return waiting.loan_.account == connection.account_;
+  });
+  if (first != queue_.end()) refuse(*first, why);
+  serve_queue(now);
+}
+
+void Pool::shelve(Pooled& connection) {
+  if (connection.gone_) return;
+  const Time now = net::Clock::now();
+  connection.stop_sharing();
+  connection.shared_ = false;
+  const bool over_limit = !connection.counted_ && connection.role_ == Role::replica &&
+                          counted_ >= worker_.config().pool.replica_connections;
+  if (connection.doomed_ || over_limit) {
+    remove(connection);
+  } else {
+    set_counted(connection, true);
+    connection.since_ = now;
+    connection.shelf().idle.push_back(&connection);
+    timer_.set_by(connection.role_ == Role::source ? connection.opened_ + source_reuse_time
+                                                   : now + worker_.config().pool.idle_time);
+  }
+  serve_queue(now);
+}
+
+void Pool::set_counted(Pooled& connection, bool counted) {
+  counted = counted && connection.role_ == Role::replica;
+  if (std::exchange(connection.counted_, counted) == counted) return;
+  counted ? ++counted_ : --counted_;
+  if (!counted && !queue_.empty()) timer_.set_by(net::Clock::now());
+}
+
+void Pool::remove(Pooled& connection) {
+  if (std::exchange(connection.gone_, true)) return;
+  Account::Shelf& shelf = connection.shelf();
+  --(connection.ready_ ? shelf.open : shelf.opening);
+  std::erase(shelf.idle, &connection);
+  connection.stop_sharing();
+  set_counted(connection, false);
+  connection.link_->close();
+  worker_.retire(std::move(*connection.place_));
+  all_.erase(connection.place_);
+}
+
+void Pool::server_changed() {
+  for (const std::shared_ptr<Pooled>& connection : std::vector(all_.begin(), all_.end())) {
+    connection->doom();
+    if (connection->role_ == Role::replica) connection->link_->evict(false);
+    if (connection->holder_ == nullptr && !connection->link_->has_client()) remove(*connection);
+  }
+  decltype(queue_) waiting;
+  waiting.swap(queue_);
+  while (!waiting.empty()) refuse(waiting.front(), std::nullopt);
+}
+
+void Pool::close_all() {
+  while (!all_.empty()) remove(*all_.front());
+}
+
+void Pool::tend() {
+  const Time now = net::Clock::now();
+  const Duration limit = role() == Role::replica ? queue_limit : worker_.config().reads.policy.deadline;
+  while (!queue_.empty() && now - queue_.front().asked_ >= limit) {
+    refuse(queue_.front(), connection_error("no connection to " + worker_.server_name(server_) + " came free in time"));
+  }
+  serve_queue(now);
+  if (!queue_.empty()) timer_.set_by(now + turn_limit);
+
+  std::vector<std::shared_ptr<Pooled>> unheld;
+  std::copy_if(all_.begin(), all_.end(), std::back_inserter(unheld),
+               [](const auto& c) { return c->holder_ == nullptr; });
+  for (const auto& connection : unheld) {
+    if (const std::optional<Time> next = tend(*connection, now)) timer_.set_by(*next);
+  }
+}
+
+// Returns when it next needs looking at.
+std::optional<Time> Pool::tend(Pooled& connection, Time now) {
+  if (connection.gone_ || connection.holder_ != nullptr) return std::nullopt;
+  if (!connection.ready_) {
+    const Time limit = connection.opened_ + worker_.config().limits.login_time;
+    if (now < limit) return limit;
+    connection.link_->fail(connection_error("the login to " + worker_.server_name(server_) + " took too long"));
+  } else if (connection.shared_) {
+    const Time limit = std::max(connection.since_, connection.link_->head_since()) + sharing_patience;
+    if (now < limit) return limit;
+    connection.stop_sharing();
+    connection.shared_ = false;
+    connection.link_->evict(true);
+    connection.abandoned();
+  } else if (connection.link_->owed() == 0) {
+    const Time limit = connection.role_ == Role::source ? connection.opened_ + source_reuse_time
+                                                        : connection.since_ + worker_.config().pool.idle_time;
+    if (now < limit) return limit;
+    remove(connection);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tidemark

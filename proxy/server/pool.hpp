@@ -1,0 +1,159 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "proxy/server/link.hpp"
+
+namespace tidemark {
+
+class Pool;
+class Pooled;
+
+// One identity's place in each server's pool.
+struct Account {
+  struct Shelf {
+    std::vector<Pooled*> idle;     // the most recently used last
+    std::vector<Pooled*> sharing;  // running short reads, and open to more
+    unsigned open = 0;
+    unsigned opening = 0;
+    unsigned waiting = 0;
+    Time rest_until{};  // after a Replica refused a login
+  };
+
+  Identity identity;
+  std::vector<Shelf> shelves;  // by server
+};
+
+struct Loan {
+  std::shared_ptr<Account> account;
+  std::shared_ptr<const Settings> settings = {};  // for a Replica
+  bool short_read = false;                        // it may share the connection with others like it
+};
+
+using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
+
+class Borrower : public boost::intrusive::list_base_hook<boost::intrusive::tag<Borrower>, AutoUnlink> {
+ public:
+  // A Replica connection goes back by itself once it owes nothing, unless it is held. A Source connection is held.
+  virtual void on_lent(Pooled& connection) = 0;
+  // Without an error if the pool is full, or the server is no longer what it was.
+  virtual void on_not_lent(const std::optional<SqlError>& why) = 0;
+
+  // For a connection that it holds.
+  virtual void on_held_lost(Pooled& connection, const SqlError& why) = 0;
+  virtual void on_notification(std::string_view /*message*/) {}
+
+ protected:
+  ~Borrower() = default;
+
+ private:
+  friend class Pool;
+  Loan loan_;
+  Time asked_{};
+};
+
+// A server connection, and its standing in the pool.
+class Pooled final : private Link::Observer {
+ public:
+  Pooled(Pool& pool, std::shared_ptr<Account> account, Role role, routing::RunId run);
+
+  Link& link() { return *link_; }
+  Role role() const { return role_; }
+  routing::RunId run() const { return run_; }
+  Time opened() const { return opened_; }
+  const Snapshot& baseline() const { return baseline_; }  // a Source connection's session, as it logged in
+  bool is_shared() const { return shared_; }
+
+  // Puts a client's settings in place on a Replica connection.
+  void apply(const std::shared_ptr<const Settings>& settings);
+  // Keeps it for one client, outside the pool's count, until release().
+  void hold(Borrower& holder);
+  void release();
+  // It is closed as soon as no client waits for it, and whatever it still runs is cancelled.
+  void doom();
+  // A client has stopped waiting for its reply.
+  void abandoned();
+  // Its client does not read, so nobody else may wait behind it.
+  void blocked();
+
+ private:
+  friend class Pool;
+
+  void on_logged_in() override;
+  void on_lost(const SqlError& why) override;
+  void on_idle() override;
+  void on_notification(std::string_view message) override;
+  void stop_sharing();
+  Account::Shelf& shelf();
+
+  Pool& pool_;
+  std::shared_ptr<Account> account_;
+  Role role_;
+  routing::RunId run_;
+  Time opened_;
+  Link::Pointer link_;
+  Snapshot baseline_;
+  std::shared_ptr<const Settings> settings_;
+  CustomSettings::Set custom_defined_;
+  Borrower* holder_ = nullptr;
+  std::list<std::shared_ptr<Pooled>>::iterator place_;
+  Time since_{};  // when it went idle, or took the first of the reads that it shares
+  bool ready_ = false;
+  bool counted_ = false;
+  bool shared_ = false;
+  bool doomed_ = false;
+  bool gone_ = false;
+};
+
+// One thread's connections to one server.
+class Pool {
+ public:
+  // A Source connection is lent only this young, so that a client starts with the server's current defaults, and an
+  // idle one never stands in the way of DROP DATABASE.
+  static constexpr Duration source_reuse_time = std::chrono::seconds(2);
+
+  Pool(Worker& worker, ServerIndex server);
+
+  // The borrower may be called before this returns.
+  void borrow(const Loan& loan, Borrower& borrower, Time now);
+  void withdraw(Borrower& borrower);
+  // The server went down, restarted or changed its role.
+  void server_changed();
+  void close_all();
+
+  std::size_t size() const { return all_.size(); }
+
+ private:
+  friend class Pooled;
+
+  Pooled* find(const Loan& loan, Time now);
+  void lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now);
+  void serve_queue(Time now);
+  void open_for(Borrower& borrower, Time now);
+  bool close_one_idle();
+  void refuse(Borrower& borrower, const std::optional<SqlError>& why);
+  void became_ready(Pooled& connection);
+  void could_not_open(Pooled& connection, const SqlError& why);
+  void shelve(Pooled& connection);
+  void set_counted(Pooled& connection, bool counted);
+  void remove(Pooled& connection);
+  void tend();
+  std::optional<Time> tend(Pooled& connection, Time now);
+  Role role() const;
+
+  Worker& worker_;
+  ServerIndex server_;
+  std::list<std::shared_ptr<Pooled>> all_;
+  boost::intrusive::list<Borrower, boost::intrusive::base_hook<Borrower::list_base_hook>,
+                         boost::intrusive::constant_time_size<false>>
+      queue_;
+  unsigned counted_ = 0;
+  bool serving_queue_ = false;
+  net::Timer timer_;
+};
+
+}  // namespace tidemark
