@@ -6,3 +6,6 @@ foreach(part ${parts})
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+add_executable(tidemark main.cpp)
+target_link_libraries(tidemark PRIVATE tidemark_commands)

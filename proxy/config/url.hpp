@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "proxy/config/config.hpp"
+#include "proxy/config/error.hpp"
 
 namespace tidemark {
 
@@ -12,8 +13,9 @@ struct DatabaseUrl {
   Protocol protocol = Protocol::postgres;
   std::string user;
   std::string password;
-  net::Address address;  // with the protocol's usual port if none is given; a Unix socket by the path of its file
-  std::string database;  // on PostgreSQL the user's name if none is given
+  net::Address address;    // with the protocol's usual port if none is given; a Unix socket by the path of its file
+  std::uint16_t port = 0;  // also where `address` is a Unix socket, and so has none
+  std::string database;    // on PostgreSQL the user's name if none is given
   net::ConnectTls tls;
 };
 

@@ -1,0 +1,132 @@
+#include "proxy/commands/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "proxy/commands/explain.hpp"
+#include "proxy/commands/run.hpp"
+#include "proxy/config/values.hpp"
+#include "proxy/observe/log_filter.hpp"
+
+namespace tidemark {
+namespace {
+
+constexpr int failure = 1;
+constexpr int bad_usage = 2;
+
+// An option whose value `read` takes, or refuses with ConfigError.
+CLI::Option* add_value(CLI::App& command, const std::string& flag, const std::string& value_name,
+                       const std::string& help, const std::function<void(const std::string&)>& read) {
+  const auto read_all = [=](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) read(value);
+    } catch (const ConfigError& error) {
+      throw ConfigError(fmt::format("{}: {}", flag, error.what()));
+    }
+    return true;
+  };
+  return command.add_option(flag, read_all, help)->type_name(value_name);
+}
+
+CLI::Option* repeatable(CLI::Option* option) { return option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll); }
+
+CLI::App* add_run(CLI::App& app, commands::RunOptions& options) {
+  CLI::App& run = *app.add_subcommand("run", "Run the proxy");
+  run.footer(
+      "Flags win over the file, and ${VAR} in a value is taken from the environment.\n\nExample:\n"
+      "  tidemark run --source 'postgres://app:${DB_PASSWORD}@db1/shop' --replica db2 --replica db3");
+  run.add_option("-c,--config", options.config_file, "A YAML file with the settings")->type_name("FILE");
+  const auto add_key = [&](const char* flag, const char* key, const char* value_name, const char* help) {
+    return add_value(run, flag, value_name, help, [&options, flag, key](const std::string& value) {
+      options.overrides.push_back({flag, key, value});
+    });
+  };
+  add_key("--source", "source", "URL", "The Source: postgres:// or mysql://user:password@host[:port]/database");
+  repeatable(add_key("--replica", "replicas", "HOST[:PORT]", "A Replica; repeat it for each"));
+  repeatable(add_key("--listen", "listen", "ADDRESS",
+                     "Where clients connect; may be repeated (127.0.0.1:6432, or :6033 for MySQL)"));
+  add_key("--http", "http", "ADDRESS", "Where metrics and health checks are served, or off (127.0.0.1:9480)");
+  add_key("--threads", "threads", "N", "Event loops (1)");
+  add_key("--scope", "reads.scope", "SCOPE", "Whose writes a read must see: everyone or connection (everyone)");
+  repeatable(add_value(run, "--set", "KEY=VALUE", "Any key of the file, such as reads.wait=100ms; may be repeated",
+                       [&options](const std::string& text) {
+                         const std::size_t equals = text.find('=');
+                         if (equals == text.npos) throw ConfigError("expected key=value, such as reads.wait=100ms");
+                         options.overrides.push_back({"--set", text.substr(0, equals), text.substr(equals + 1)});
+                       }));
+  return &run;
+}
+
+CLI::App* add_explain(CLI::App& app, commands::ExplainOptions& options) {
+  CLI::App& explain = *app.add_subcommand("explain", "Print where a statement would run, and why");
+  explain.footer(
+      "No server is asked, so views, row policies and the client's state are not taken into account.\n\nExample:\n"
+      "  tidemark explain --dialect mysql 'SELECT * FROM orders FOR UPDATE'");
+  add_value(explain, "--dialect", "NAME", "mysql, mariadb or postgres", [&options](const std::string& name) {
+    using sql::Dialect;
+    options.dialect = config::parse_choice<Dialect>(name, {{"mysql", Dialect::mysql},
+                                                           {"mariadb", Dialect::mariadb},
+                                                           {"postgres", Dialect::postgres},
+                                                           {"postgresql", Dialect::postgres}});
+  })->required();
+  explain.add_option("-c,--config", options.config_file, "A YAML file whose `routing` section applies")
+      ->type_name("FILE");
+  explain.add_option("SQL", options.statement, "The statement; read from standard input if it is - or absent");
+  return &explain;
+}
+
+// CLI11 would print every argument that it did not expect, and one may be a password.
+std::string describe_unexpected(const CLI::App& app) {
+  for (const std::string& argument : app.remaining(true)) {
+    if (argument.starts_with("--") && argument != "--") {
+      return "unknown option " + argument.substr(0, argument.find_first_of("= "));
+    }
+  }
+  return app.get_subcommands().empty() ? "unknown command" : "there is an argument too many, or an unknown option";
+}
+
+int report(std::string_view message, int status) {
+  fmt::print(stderr, "tidemark: {}\n", log::one_line(message));
+  return status;
+}
+
+int report_usage(const CLI::App& app, std::string_view message) {
+  const auto given = app.get_subcommands();
+  const std::string command = given.empty() ? "" : given.front()->get_name() + " ";
+  return report(fmt::format("{}; see `tidemark {}--help`", message, command), bad_usage);
+}
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  CLI::App app("A proxy for MySQL, MariaDB and PostgreSQL that sends reads to Replicas without making them stale.",
+               "tidemark");
+  app.set_version_flag("--version", "tidemark " TIDEMARK_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("`tidemark COMMAND --help` describes a command.");
+  commands::RunOptions run_options;
+  commands::ExplainOptions explain_options;
+  const CLI::App* run = add_run(app, run_options);
+  const CLI::App* explain = add_explain(app, explain_options);
+
+  try {
+    app.parse(argc, argv);
+    if (run->parsed()) return commands::run(run_options);
+    if (!explain->parsed()) return report_usage(app, "give a command");
+    commands::explain(explain_options);
+    return 0;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    return report_usage(app, describe_unexpected(app));
+  } catch (const CLI::ParseError& error) {
+    return report_usage(app, error.what());
+  } catch (const ConfigError& error) {
+    return report(error.what(), bad_usage);
+  } catch (const std::exception& error) {
+    return report(error.what(), failure);
+  }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "proxy/config/load.hpp"
+
+namespace tidemark::commands {
+
+struct RunOptions {
+  std::string config_file;
+  std::vector<Override> overrides;
+};
+
+// Returns the exit status. Throws ConfigError.
+int run(const RunOptions& options);
+
+}  // namespace tidemark::commands
