@@ -8,6 +8,7 @@
 #include "proxy/commands/run.hpp"
 #include "proxy/config/values.hpp"
 #include "proxy/observe/log_filter.hpp"
+#include "proxy/verify/verify.hpp"
 
 namespace tidemark {
 namespace {
@@ -76,6 +77,43 @@ CLI::App* add_explain(CLI::App& app, commands::ExplainOptions& options) {
   return &explain;
 }
 
+CLI::App* add_verify(CLI::App& app, verify::Options& options) {
+  using verify::Session;
+  CLI::App& command = *app.add_subcommand("verify", "Check read-your-writes and monotonic reads at any endpoints");
+  command.footer(
+      "It makes a table of its own, and removes it. Exits with 1 on a violation.\n\nExample:\n"
+      "  tidemark verify 'postgres://app:${DB_PASSWORD}@127.0.0.1:6432/shop'");
+  const auto add_duration = [&](const char* flag, std::chrono::microseconds& field, const char* help) {
+    add_value(command, flag, "TIME", help, [&field](const std::string& text) { field = config::parse_duration(text); });
+  };
+  command.add_option("URL", options.urls, "Endpoints: postgres:// or mysql://user:password@host[:port]/database")
+      ->required();
+  repeatable(add_value(command, "--write-url", "URL", "Writes go here, and reads to the others; may be repeated",
+                       [&options](const std::string& url) { options.write_urls.push_back(url); }));
+  command.add_option("--operations", options.operations, "Stop after this many; 0 for no limit (20000)");
+  add_duration("--duration", options.duration, "Stop after this long, if that is sooner");
+  add_duration("--warm-up", options.warm_up, "Reads this early are checked, but left out of the shares");
+  command.add_option("--users", options.users, "Simulated users (8)");
+  command.add_option("--connections", options.connections, "To each URL (16)");
+  command.add_option("--write-share", options.write_share, "Of requests (0.2)");
+  add_duration("--think", options.think, "A user's mean pause between requests (0s)");
+  command.add_option("--seed", options.seed, "For the users' choices (1)");
+  command.add_flag("--prepared", options.prepared, "Use prepared statements");
+  add_value(command, "--session", "KIND", "How users say who they are: none, connection, name, token or sticky (none)",
+            [&options](const std::string& kind) {
+              options.session = config::parse_choice<Session>(kind, {{"none", Session::none},
+                                                                     {"connection", Session::connection},
+                                                                     {"name", Session::name},
+                                                                     {"token", Session::token},
+                                                                     {"sticky", Session::sticky}});
+            });
+  command.add_flag("--by-set", options.by_set, "Give the name or token by SET, not in a comment");
+  add_duration("--sticky-time", options.sticky_time,
+               "How long a sticky user reads at the write URLs after a write (2s)");
+  command.add_flag("--json", options.json, "Print the report as JSON");
+  return &command;
+}
+
 // CLI11 would print every argument that it did not expect, and one may be a password.
 std::string describe_unexpected(const CLI::App& app) {
   for (const std::string& argument : app.remaining(true)) {
@@ -107,12 +145,15 @@ int run_command_line(int argc, const char* const* argv) {
   app.footer("`tidemark COMMAND --help` describes a command.");
   commands::RunOptions run_options;
   commands::ExplainOptions explain_options;
+  verify::Options verify_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* explain = add_explain(app, explain_options);
+  const CLI::App* verify = add_verify(app, verify_options);
 
   try {
     app.parse(argc, argv);
     if (run->parsed()) return commands::run(run_options);
+    if (verify->parsed()) return verify::run(verify_options);
     if (!explain->parsed()) return report_usage(app, "give a command");
     commands::explain(explain_options);
     return 0;

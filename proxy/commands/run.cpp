@@ -1,6 +1,7 @@
 #include "proxy/commands/run.hpp"
 
 #include "proxy/observe/log.hpp"
+#include "proxy/runtime/proxy.hpp"
 
 namespace tidemark::commands {
 namespace {
@@ -15,7 +16,7 @@ log::Level level_of(Config::LogLevel level) {
 int run(const RunOptions& options) {
   const Config config = load_config(options.config_file, options.overrides);
   log::set_level(level_of(config.log_level));
-  return 0;
+  return run_proxy(config);
 }
 
 }  // namespace tidemark::commands

@@ -98,7 +98,7 @@ void Client::forward(const Piece& outcome, Role from, std::string& to) {
     source_status_ = flags;
     const bool commits = (flags & status::autocommit) != 0 && !dispatcher_.next_transaction().autocommit;
     if ((place == Place::deferred || place == Place::replica) && !commits && command_ != Command::reset_connection) {
-      flags |= session_status() & of_transaction;
+      flags = static_cast<Status>(flags | (session_status() & of_transaction));
     }
     if (statement_ && command_ != Command::stmt_prepare) statement_->cursor_open = (flags & status::cursor_exists) != 0;
   } else {
