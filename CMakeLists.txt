@@ -38,6 +38,7 @@ endfunction()
 add_subdirectory(routing)
 add_subdirectory(protocol)
 add_subdirectory(proxy)
+add_subdirectory(outbox)
 
 include(CTest)
 if(BUILD_TESTING)
