@@ -35,9 +35,12 @@ CLI::Option* repeatable(CLI::Option* option) { return option->multi_option_polic
 CLI::App* add_run(CLI::App& app, commands::RunOptions& options) {
   CLI::App& run = *app.add_subcommand("run", "Run the proxy");
   run.footer(
-      "Flags win over the file, and ${VAR} in a value is taken from the environment.\n\nExample:\n"
+      "Flags win over variables such as TIDEMARK_READS_SCOPE, and those over the file. ${VAR} in a value is "
+      "expanded.\n\nExample:\n"
       "  tidemark run --source 'postgres://app:${DB_PASSWORD}@db1/shop' --replica db2 --replica db3");
-  run.add_option("-c,--config", options.config_file, "A YAML file with the settings")->type_name("FILE");
+  run.add_option("-c,--config", options.config_file, "A YAML file with the settings")
+      ->type_name("FILE")
+      ->envname("TIDEMARK_CONFIG");
   const auto add_key = [&](const char* flag, const char* key, const char* value_name, const char* help) {
     return add_value(run, flag, value_name, help, [&options, flag, key](const std::string& value) {
       options.overrides.push_back({flag, key, value});

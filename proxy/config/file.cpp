@@ -14,10 +14,17 @@
 namespace tidemark::config {
 namespace {
 
+constexpr std::size_t max_key_size = 200;
+constexpr std::size_t max_entries = 100'000;
 constexpr std::string_view quote_hint = "put a value in single quotes if it holds any of , [ ] { } # * ! & @";
 
 bool is_section(const std::string& name) {
   return std::any_of(keys().begin(), keys().end(), [&](const Key& key) { return key.name.starts_with(name + '.'); });
+}
+
+bool is_open(const std::string& name) {
+  return std::any_of(keys().begin(), keys().end(),
+                     [&](const Key& key) { return key.is_open() && name.starts_with(key.prefix()); });
 }
 
 // Notes where a document's first value is. YAML::LoadAll is no alternative: it never returns on a stray comma.
@@ -77,11 +84,13 @@ class Reader {
     if (!section.IsMap()) {
       const auto* example =
           &*std::find_if(keys().begin(), keys().end(), [&](const Key& key) { return key.name.starts_with(prefix); });
-      fail(mark, fmt::format("expected keys with values, such as `{}: ...`", example->name.substr(prefix.size())));
+      const std::string_view name = example->is_open() ? "name" : example->name.substr(prefix.size());
+      fail(mark, fmt::format("expected keys with values, such as `{}: ...`", name));
     }
     std::set<std::string> seen;
     for (const auto& entry : section) {
       const YAML::Mark at = entry.first.Mark();
+      if (++entries_ > max_entries) fail(at, "the file has too many keys");
       // In {password: a,b} the rest of the password looks like a key with no value.
       if (!entry.first.IsScalar() || (entry.second.IsNull() && section.Style() == YAML::EmitterStyle::Flow)) {
         fail(at, fmt::format("expected `key: value`; {}", quote_hint));
@@ -91,8 +100,12 @@ class Reader {
       if (prefix.empty() && name.starts_with("users[")) fail(at, "`users` is a list of entries");
       if (name == "users") {
         read_users(entry.second);
-      } else if (is_section(name)) {
+      } else if (is_section(name) || (is_open(name) && entry.second.IsMap())) {
+        // An alias can make a map hold itself.
+        if (name.size() > max_key_size) fail(at, "the keys are nested too deeply");
         read_section(entry.second, at, name + '.', settings);
+      } else if (is_open(name)) {
+        read_open_key(name, entry.second, at, settings);
       } else {
         read_key(find_key(name, where(at)), entry.second, at, settings);
       }
@@ -123,6 +136,18 @@ class Reader {
       fail(mark, fmt::format("`{}` is given twice", key.name));
   }
 
+  void read_open_key(const std::string& name, const YAML::Node& node, const YAML::Mark& mark,
+                     Settings& settings) const {
+    const Key& key = find_key(name, where(mark));
+    Value given = value(key, node, mark);
+    given.name = name.substr(key.prefix().size());
+    std::vector<Value>& values = settings.try_emplace(key.name, Setting{where(mark), {}}).first->second.values;
+    if (std::any_of(values.begin(), values.end(), [&](const Value& other) { return other.name == given.name; })) {
+      fail(mark, fmt::format("`{}` is given twice", name));
+    }
+    values.push_back(std::move(given));
+  }
+
   Value value(const Key& key, const YAML::Node& node, const YAML::Mark& mark) const {
     // Any other tag is the start of a value that begins with !.
     const bool untagged = node.Tag() == "?" || node.Tag() == "!" || node.Tag().starts_with("tag:yaml.org");
@@ -133,6 +158,7 @@ class Reader {
   std::string name_;
   std::filesystem::path directory_;
   File file_;
+  std::size_t entries_ = 0;
 };
 
 }  // namespace

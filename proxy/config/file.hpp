@@ -12,7 +12,7 @@ namespace tidemark::config {
 
 struct Setting {
   std::string where;
-  std::vector<Value> values;  // exactly one, unless the key is a list
+  std::vector<Value> values;  // exactly one, unless the key is a list or open
 };
 
 // By the name of the key.

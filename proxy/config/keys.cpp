@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::uint16_t mysql_listen_port = 6033;
 constexpr std::uint16_t postgres_listen_port = 6432;
-constexpr std::uint16_t http_port = 9480;
 constexpr const char* loopback = "127.0.0.1";
 constexpr unsigned max_threads = 256;
 constexpr unsigned max_count = 1'000'000'000;
@@ -22,12 +21,16 @@ std::filesystem::path path_of(const Value& value) {
   return std::filesystem::absolute(value.directory / value.text).lexically_normal();
 }
 
-std::string readable_file(const Value& value) {
-  read_file(path_of(value));
-  return path_of(value).string();
+std::string read_secret(Draft& draft, const Value& value) {
+  const std::string path = path_of(value).string();
+  auto& files = draft.config.secret_files;
+  if (std::count(files.begin(), files.end(), path) == 0) files.push_back(path);
+  return read_file(path);
 }
 
-std::string ca_file(const Value& value) { return value.text == "system" ? value.text : readable_file(value); }
+std::string ca_file(Draft& draft, const Value& value) {
+  return value.text == "system" ? value.text : readable_file(draft, value);
+}
 
 std::string non_empty(std::string_view text) {
   if (text.empty()) throw ConfigError("it is empty");
@@ -39,8 +42,8 @@ void set_password(User& user, std::string_view password) {
   user.password = non_empty(without_final_newline(password));
 }
 
-void set_password_from_file(User& user, const Value& value) {
-  const std::string content = read_file(path_of(value));
+void set_password_from_file(Draft& draft, User& user, const Value& value) {
+  const std::string content = read_secret(draft, value);
   const std::string_view password = without_byte_order_mark(without_final_newline(content));
   if (password.find_first_of(std::string_view("\n\0", 2)) != password.npos) {
     throw ConfigError("the file must hold the password alone, on one line, in UTF-8");
@@ -79,7 +82,7 @@ void set_source(Draft& draft, const Value& value) {
   DatabaseUrl& url = draft.url = parse_database_url(value.text);
   if (url.user.empty()) throw ConfigError("the URL names no user, as in postgres://user:password@host/database");
   const auto locate = [&](std::string& file, auto find) {
-    if (!file.empty()) file = find(Value{file, value.where, value.directory});
+    if (!file.empty()) file = find(draft, Value{file, value.where, value.directory});
   };
   locate(url.tls.ca_file, ca_file);
   locate(url.tls.cert_file, readable_file);
@@ -91,7 +94,6 @@ void set_source(Draft& draft, const Value& value) {
   config.database = url.database;
   config.tls.servers = url.tls;
   config.listen = {{loopback, listen_port(url.protocol)}};
-  config.http = {loopback, http_port};
 }
 
 void add_replica(Draft& draft, const Value& value) {
@@ -161,8 +163,10 @@ using net::ConnectTls;
 #define TIDEMARK_LIST(field, item) TIDEMARK_DO(draft.config.field.push_back(item)), TIDEMARK_CLEAR(field)
 
 // clang-format off
-const Key all_keys[] = {
+const Key proxy_keys[] = {
   {"source", set_source, Text::url},
+  {"password", TIDEMARK_DO(set_password(draft.source_user, value.text)), Text::password},
+  {"password_file", TIDEMARK_DO(set_password_from_file(draft, draft.source_user, value))},
   {"replicas", add_replica, TIDEMARK_CLEAR(replicas)},
   {"listen", add_listen, TIDEMARK_CLEAR(listen)},
   {"http", set_http},
@@ -170,15 +174,18 @@ const Key all_keys[] = {
   {"log.level", TIDEMARK_SET(log_level, parse_choice<Config::LogLevel>(value.text,
       {{"debug", Config::LogLevel::debug}, {"info", Config::LogLevel::info}, {"warning", Config::LogLevel::warning},
        {"warn", Config::LogLevel::warning}, {"error", Config::LogLevel::error}}))},
+  {"log.format", TIDEMARK_SET(log_json, parse_choice<bool>(value.text, {{"text", false}, {"json", true}}))},
+  {"shutdown.delay", TIDEMARK_SET(shutdown_delay, parse_duration(value.text))},
+  {"shutdown.timeout", TIDEMARK_SET(shutdown_timeout, parse_duration(value.text))},
 
   {"users[].name", TIDEMARK_DO(draft.user.name = non_empty(value.text))},
   {"users[].password", TIDEMARK_DO(set_password(draft.user, value.text)), Text::password},
-  {"users[].password_file", TIDEMARK_DO(set_password_from_file(draft.user, value))},
+  {"users[].password_file", TIDEMARK_DO(set_password_from_file(draft, draft.user, value))},
   {"users[].read", TIDEMARK_DO(
       draft.user.read_source = parse_choice<bool>(value.text, {{"source", true}, {"replica", false}}))},
   {"probes.user", TIDEMARK_SET(probe_user.name, non_empty(value.text))},
   {"probes.password", TIDEMARK_DO(set_password(draft.config.probe_user, value.text)), Text::password},
-  {"probes.password_file", TIDEMARK_DO(set_password_from_file(draft.config.probe_user, value))},
+  {"probes.password_file", TIDEMARK_DO(set_password_from_file(draft, draft.config.probe_user, value))},
 
   {"reads.scope", TIDEMARK_SET(reads.scope, parse_choice<Scope>(value.text,
       {{"everyone", Scope::everyone}, {"connection", Scope::connection}}))},
@@ -200,18 +207,24 @@ const Key all_keys[] = {
   {"routing.source_applications", TIDEMARK_LIST(routing.source_applications, value.text)},
   {"routing.replica_functions", TIDEMARK_LIST(routing.replica_functions, name_pattern(value))},
 
-  {"tls.clients.cert_file", TIDEMARK_SET(tls.clients.cert_file, readable_file(value))},
-  {"tls.clients.key_file", TIDEMARK_SET(tls.clients.key_file, readable_file(value))},
-  {"tls.clients.ca_file", TIDEMARK_SET(tls.clients.ca_file, readable_file(value))},
+  {"tls.clients.cert_file", TIDEMARK_SET(tls.clients.cert_file, readable_file(draft, value))},
+  {"tls.clients.key_file", TIDEMARK_SET(tls.clients.key_file, readable_file(draft, value))},
+  {"tls.clients.ca_file", TIDEMARK_SET(tls.clients.ca_file, readable_file(draft, value))},
   {"tls.clients.required", TIDEMARK_SET(tls.clients.required, parse_bool(value.text))},
   {"tls.servers.mode", TIDEMARK_DO(set_server_tls(draft, value, &ConnectTls::mode, parse_tls_mode(value.text)))},
-  {"tls.servers.ca_file", TIDEMARK_DO(set_server_tls(draft, value, &ConnectTls::ca_file, ca_file(value)))},
-  {"tls.servers.cert_file", TIDEMARK_DO(set_server_tls(draft, value, &ConnectTls::cert_file, readable_file(value)))},
-  {"tls.servers.key_file", TIDEMARK_DO(set_server_tls(draft, value, &ConnectTls::key_file, readable_file(value)))},
+  {"tls.servers.ca_file", TIDEMARK_DO(set_server_tls(draft, value, &ConnectTls::ca_file, ca_file(draft, value)))},
+  {"tls.servers.cert_file", TIDEMARK_DO(
+      set_server_tls(draft, value, &ConnectTls::cert_file, readable_file(draft, value)))},
+  {"tls.servers.key_file", TIDEMARK_DO(
+      set_server_tls(draft, value, &ConnectTls::key_file, readable_file(draft, value)))},
 
+  {"pool.mode", TIDEMARK_SET(pool.lend_source, parse_choice<bool>(value.text,
+      {{"session", false}, {"transaction", true}}))},
+  {"pool.source_connections", TIDEMARK_SET(pool.source_connections, count(value))},
   {"pool.replica_connections", TIDEMARK_SET(pool.replica_connections, count(value))},
   {"pool.idle_time", TIDEMARK_SET(pool.idle_time, positive_duration(value))},
   {"limits.clients", TIDEMARK_SET(limits.clients, count(value))},
+  {"limits.waiting_reads", TIDEMARK_SET(limits.waiting_reads, count(value))},
   {"limits.login_time", TIDEMARK_SET(limits.login_time, positive_duration(value))},
   {"limits.statement_size", TIDEMARK_SET(limits.statement_size, parse_size(value.text))},
   {"limits.prepared_statements", TIDEMARK_SET(limits.prepared_statements, count(value))},
@@ -236,7 +249,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string_view nearest_name(const std::string& name) {
   std::string_view nearest;
   std::size_t least = std::min<std::size_t>(name.size() / 2, 3) + 1;
-  for (const Key& key : all_keys) {
+  for (const Key& key : keys()) {
     const std::string_view section = key.name.substr(0, key.name.rfind('.'));
     for (std::string_view candidate : {key.name, section, section.substr(0, section.find_first_of(".["))}) {
       const std::size_t distance = edit_distance(name, candidate);
@@ -246,7 +259,7 @@ std::string_view nearest_name(const std::string& name) {
     }
   }
   const auto last_word = [](std::string_view text) { return text.substr(text.rfind('.') + 1); };
-  for (const Key& key : all_keys) {
+  for (const Key& key : keys()) {
     if (nearest.empty() && last_word(key.name) == last_word(name)) nearest = key.name;
   }
   return nearest;
@@ -254,11 +267,23 @@ std::string_view nearest_name(const std::string& name) {
 
 }  // namespace
 
-std::span<const Key> keys() { return all_keys; }
+std::span<const Key> keys() { return proxy_keys; }
+
+std::string readable_file(Draft& draft, const Value& value) {
+  read_secret(draft, value);
+  return path_of(value).string();
+}
+
+std::string variable_of(const Key& key) {
+  if (key.is_open() || key.name.starts_with(user_key_prefix)) return {};
+  std::string name = "TIDEMARK_";
+  for (const char character : key.name) name += character == '.' ? '_' : static_cast<char>(std::toupper(character));
+  return name;
+}
 
 const Key& find_key(std::string_view name, const std::string& where) {
-  for (const Key& key : all_keys) {
-    if (key.name == name) return key;
+  for (const Key& key : keys()) {
+    if (key.is_open() ? name.starts_with(key.prefix()) && name != key.prefix() : key.name == name) return key;
   }
   // Anything but a name could be a password that has slipped out of place.
   const std::string lower = lower_case(name);

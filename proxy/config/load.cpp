@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #include "proxy/config/file.hpp"
@@ -20,25 +21,40 @@ void merge(const std::vector<Override>& overrides, Settings& settings) {
   for (const Override& given : overrides) {
     if (given.key.starts_with("users")) throw ConfigError(given.flag + ": `users` can be given only in a file");
     const Key& key = find_key(given.key, given.flag);
-    if (replaced.insert(key.name).second) {
-      settings[key.name] = {given.flag, {}};
+    const std::string name = key.is_open() ? given.key.substr(key.prefix().size()) : "";
+    Setting& setting = settings[key.name];
+    if (replaced.insert(given.key).second) {
+      setting.where = given.flag;
+      std::erase_if(setting.values, [&](const Value& value) { return value.name == name; });
     } else if (key.clear == nullptr) {
-      throw ConfigError(fmt::format("{}: `{}` is given twice", given.flag, key.name));
+      throw ConfigError(fmt::format("{}: `{}` is given twice", given.flag, given.key));
     }
-    settings[key.name].values.push_back({given.value, given.flag, {}});
+    setting.values.push_back({given.value, given.flag, {}, name});
+  }
+}
+
+// Only the variables of known keys are looked at: Kubernetes sets TIDEMARK_PORT and more for a Service of that name.
+void merge_environment(Settings& settings) {
+  for (const Key& key : keys()) {
+    const std::string variable = variable_of(key);
+    const char* text = variable.empty() ? nullptr : std::getenv(variable.c_str());
+    if (text == nullptr || *text == '\0') continue;
+    settings[key.name] = {
+        variable, {{.text = text, .where = variable, .directory = {}, .verbatim = key.text == Key::Text::password}}};
   }
 }
 
 // A URL can turn up under any key, so its shape is hidden too.
 std::string shown(const Key& key, const std::string& text) {
-  const bool hidden = key.text != Key::Text::plain || key.name.ends_with("_file") || text.size() > max_shown_size ||
-                      text.find_first_of("@=\n") != text.npos || text.find("://") != text.npos;
+  const bool hidden = key.text != Key::Text::plain || key.is_open() || key.name.ends_with("_file") ||
+                      text.size() > max_shown_size || text.find_first_of("@=\n") != text.npos ||
+                      text.find("://") != text.npos;
   return hidden ? "" : fmt::format(" '{}'", text);
 }
 
 void apply_value(const Key& key, Value value, Draft& draft) {
   try {
-    if (key.text != Key::Text::url) value.text = expand_variables(value.text);
+    if (key.text != Key::Text::url && !value.verbatim) value.text = expand_variables(value.text);
     if (key.text == Key::Text::plain) value.text = std::string(trim(value.text));
     if (key.clear == nullptr) return key.apply(draft, value);
     // Commas separate items too, so that one variable or flag can hold a list.
@@ -50,7 +66,8 @@ void apply_value(const Key& key, Value value, Draft& draft) {
       start = end + 1;
     }
   } catch (const ConfigError& error) {
-    throw ConfigError(fmt::format("{}: {}{}: {}", value.where, key.name, shown(key, value.text), error.what()));
+    const std::string name = std::string(key.is_open() ? key.prefix() : key.name) + value.name;
+    throw ConfigError(fmt::format("{}: {}{}: {}", value.where, name, shown(key, value.text), error.what()));
   }
 }
 
@@ -73,6 +90,12 @@ void apply_settings(const Settings& settings, Draft& draft, std::string_view pre
 
 void settle_users(const File& file, Draft& draft) {
   std::vector<User>& users = draft.config.users;
+  if (const std::string& password = draft.source_user.password; !password.empty()) {
+    if (!draft.url.password.empty()) {
+      refuse(file.settings, {"password", "password_file"}, "`source` has a password too; keep one of the two");
+    }
+    draft.url.password = password;
+  }
   users.push_back({draft.url.user, draft.url.password});
   std::set<std::string> seen;
   for (const File::UserEntry& entry : file.users) {
@@ -87,12 +110,12 @@ void settle_users(const File& file, Draft& draft) {
     if (is_source_user && user.password.empty()) user.password = draft.url.password;
     if (user.password.empty()) refuse_entry(fmt::format("{} needs a password or password_file", user.name));
     if (is_source_user && !draft.url.password.empty() && user.password != draft.url.password) {
-      refuse_entry(fmt::format("{} has another password in `source`; keep one of the two", user.name));
+      refuse_entry(fmt::format("{} has another password for `source`; keep one of the two", user.name));
     }
     (is_source_user ? users.front() : users.emplace_back()) = user;
   }
   if (users.front().password.empty()) {
-    refuse(file.settings, {"source"}, "its user needs a password, in the URL or in an entry of `users`");
+    refuse(file.settings, {"source"}, "its user needs a password, in the URL, `password` or `password_file`");
   }
 }
 
@@ -152,6 +175,7 @@ void settle_tls(const Settings& settings, Config::Tls& tls) {
 
 Config load_config(const std::string& file, const std::vector<Override>& overrides) {
   File given = file.empty() ? File{} : read_yaml(file);
+  merge_environment(given.settings);
   merge(overrides, given.settings);
   if (!given.settings.contains("source")) {
     throw ConfigError(file.empty() ? "give --source URL or --config FILE"
@@ -165,6 +189,14 @@ Config load_config(const std::string& file, const std::vector<Override>& overrid
   check_addresses(given.settings, draft.config);
   settle_tls(given.settings, draft.config.tls);
   return std::move(draft.config);
+}
+
+std::optional<net::Address> load_http(const std::string& file) {
+  Settings settings = file.empty() ? Settings{} : read_yaml(file).settings;
+  merge_environment(settings);
+  Draft draft;
+  apply_settings(settings, draft, "http");
+  return draft.config.http;
 }
 
 Config::Routing load_routing(const std::string& file) {

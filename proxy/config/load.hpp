@@ -15,10 +15,12 @@ struct Override {
   std::string value;
 };
 
+// Flags win over TIDEMARK_* variables, and those over the file.
 // `file` may be empty. Throws ConfigError with the file and line, or the flag, and the cause.
 Config load_config(const std::string& file, const std::vector<Override>& overrides = {});
 
-// Only the `routing` section, so that no secret needs to be at hand.
+// Only one part, so that no secret needs to be at hand.
+std::optional<net::Address> load_http(const std::string& file);
 Config::Routing load_routing(const std::string& file);
 
 }  // namespace tidemark

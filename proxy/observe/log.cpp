@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <nlohmann/json.hpp>
 
 #include "proxy/observe/log_filter.hpp"
 
@@ -19,13 +20,26 @@ std::atomic<Level> threshold = Level::info;
 struct Output {
   Output() {
     logger.set_level(spdlog::level::debug);
-    logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+    use(Format::text);
+  }
+
+  void use(Format wanted) {
+    format = wanted;
+    logger.set_pattern(format == Format::json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
+                                              : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
+                       spdlog::pattern_time_type::utc);
   }
 
   std::mutex mutex;
+  Format format = Format::text;
   RepeatLimiter limiter;
   spdlog::logger logger{"tidemark", std::make_shared<spdlog::sinks::stderr_sink_st>()};
 };
+
+Output& shared_output() {
+  static Output output;
+  return output;
+}
 
 // The size of the control character that starts the text, or 0. Beyond ASCII these are U+0080 to U+009F, and the
 // line and paragraph separators.
@@ -69,16 +83,25 @@ std::optional<std::size_t> RepeatLimiter::admit(const std::string& message, Time
 
 void set_level(Level level) { threshold.store(level, std::memory_order_relaxed); }
 
+void set_format(Format format) {
+  Output& output = shared_output();
+  const std::lock_guard lock(output.mutex);
+  output.use(format);
+}
+
 bool enabled(Level level) { return level >= threshold.load(std::memory_order_relaxed); }
 
 void write(Level level, std::string_view message) {
   if (!enabled(level)) return;
   std::string line = one_line(message);
-  static Output output;
+  Output& output = shared_output();
   const std::lock_guard lock(output.mutex);
   const auto dropped = output.limiter.admit(line, std::chrono::steady_clock::now());
   if (!dropped) return;
   if (*dropped > 0) line += fmt::format(" ({} repeats were not logged)", *dropped);
+  if (output.format == Format::json) {
+    line = nlohmann::json(line).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
   output.logger.log(spdlog_levels[static_cast<std::size_t>(level)], spdlog::string_view_t(line));
 }
 

@@ -9,8 +9,10 @@
 namespace tidemark::log {
 
 enum class Level : std::uint8_t { debug, info, warning, error };
+enum class Format : std::uint8_t { text, json };
 
 void set_level(Level level);
+void set_format(Format format);
 bool enabled(Level level);
 void write(Level level, std::string_view message);
 
