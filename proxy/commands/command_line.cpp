@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "outbox/relay.hpp"
 #include "proxy/commands/explain.hpp"
 #include "proxy/commands/run.hpp"
 #include "proxy/config/values.hpp"
@@ -32,34 +33,71 @@ CLI::Option* add_value(CLI::App& command, const std::string& flag, const std::st
 
 CLI::Option* repeatable(CLI::Option* option) { return option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll); }
 
+CLI::Option* add_config_file(CLI::App& command, std::string& file, const char* help) {
+  return command.add_option("-c,--config", file, help)->type_name("FILE")->envname("TIDEMARK_CONFIG");
+}
+
+// The flags that stand for keys of the file.
+class KeyFlags {
+ public:
+  KeyFlags(CLI::App& command, commands::RunOptions& options) : command_(command), overrides_(options.overrides) {
+    add_config_file(command, options.config_file, "A YAML file with the settings");
+    add("--source", "source", "URL", "The Source: postgres:// or mysql://user:password@host[:port]/database");
+    repeatable(add_value(command, "--set", "KEY=VALUE", "Any key of the file, such as log.level=debug; may be repeated",
+                         [&overrides = overrides_](const std::string& text) {
+                           const std::size_t equals = text.find('=');
+                           if (equals == text.npos) throw ConfigError("expected key=value, such as log.level=debug");
+                           overrides.push_back({"--set", text.substr(0, equals), text.substr(equals + 1)});
+                         }));
+  }
+
+  CLI::Option* add(const char* flag, const char* key, const char* value_name, const char* help) {
+    return add_value(command_, flag, value_name, help, [&overrides = overrides_, flag, key](const std::string& value) {
+      overrides.push_back({flag, key, value});
+    });
+  }
+
+  void add_replica() { repeatable(add("--replica", "replicas", "HOST[:PORT]", "A Replica; repeat it for each")); }
+
+  void add_http() {
+    add("--http", "http", "ADDRESS", "Where metrics and health checks are served, or off (127.0.0.1:9480)");
+  }
+
+ private:
+  CLI::App& command_;
+  std::vector<Override>& overrides_;
+};
+
 CLI::App* add_run(CLI::App& app, commands::RunOptions& options) {
   CLI::App& run = *app.add_subcommand("run", "Run the proxy");
   run.footer(
-      "Flags win over variables such as TIDEMARK_READS_SCOPE, and those over the file. ${VAR} in a value is "
-      "expanded.\n\nExample:\n"
+      "Flags win over variables such as TIDEMARK_READS_SCOPE, and those over the file.\n"
+      "${VAR} in a value is taken from the environment.\n"
+      "SIGHUP reloads the settings. SIGTERM lets open transactions finish, then exits.\n\nExample:\n"
       "  tidemark run --source 'postgres://app:${DB_PASSWORD}@db1/shop' --replica db2 --replica db3");
-  run.add_option("-c,--config", options.config_file, "A YAML file with the settings")
-      ->type_name("FILE")
-      ->envname("TIDEMARK_CONFIG");
-  const auto add_key = [&](const char* flag, const char* key, const char* value_name, const char* help) {
-    return add_value(run, flag, value_name, help, [&options, flag, key](const std::string& value) {
-      options.overrides.push_back({flag, key, value});
-    });
-  };
-  add_key("--source", "source", "URL", "The Source: postgres:// or mysql://user:password@host[:port]/database");
-  repeatable(add_key("--replica", "replicas", "HOST[:PORT]", "A Replica; repeat it for each"));
-  repeatable(add_key("--listen", "listen", "ADDRESS",
-                     "Where clients connect; may be repeated (127.0.0.1:6432, or :6033 for MySQL)"));
-  add_key("--http", "http", "ADDRESS", "Where metrics and health checks are served, or off (127.0.0.1:9480)");
-  add_key("--threads", "threads", "N", "Event loops (1)");
-  add_key("--scope", "reads.scope", "SCOPE", "Whose writes a read must see: everyone or connection (everyone)");
-  repeatable(add_value(run, "--set", "KEY=VALUE", "Any key of the file, such as reads.wait=100ms; may be repeated",
-                       [&options](const std::string& text) {
-                         const std::size_t equals = text.find('=');
-                         if (equals == text.npos) throw ConfigError("expected key=value, such as reads.wait=100ms");
-                         options.overrides.push_back({"--set", text.substr(0, equals), text.substr(equals + 1)});
-                       }));
+  KeyFlags flags(run, options);
+  flags.add_replica();
+  repeatable(flags.add("--listen", "listen", "ADDRESS",
+                       "Where clients connect; may be repeated (127.0.0.1:6432, or :6033 for MySQL)"));
+  flags.add_http();
+  flags.add("--threads", "threads", "N", "Event loops (1)");
+  flags.add("--scope", "reads.scope", "SCOPE", "Whose writes a read must see: everyone or connection (everyone)");
   return &run;
+}
+
+CLI::App* add_relay(CLI::App& app, commands::RunOptions& options, outbox::Command& command) {
+  CLI::App& relay = *app.add_subcommand("relay", "Publish the outbox table to Kafka");
+  relay.footer("Example:\n  tidemark relay --config tidemark.yaml --set outbox.kafka.bootstrap.servers=kafka:9092");
+  KeyFlags(relay, options).add_http();
+  CLI::App& once = *relay.add_option_group("Tasks", "Do one thing, and exit")->require_option(0, 1);
+  once.add_flag("--create-table", command.create_table, "Make the outbox table, unless it exists");
+  once.add_flag("--print-schema", command.print_schema, "Print the statements that make the table");
+  once.add_flag("--list-failed", command.list_failed, "Print the FAILED events");
+  add_value(once, "--retry", "ID|all", "Make FAILED events PENDING again",
+            [&command](const std::string& id) { command.retry = id; });
+  add_value(once, "--skip", "ID", "Give up a FAILED event, so that its key moves on",
+            [&command](const std::string& id) { command.skip = id; });
+  return &relay;
 }
 
 CLI::App* add_explain(CLI::App& app, commands::ExplainOptions& options) {
@@ -74,8 +112,7 @@ CLI::App* add_explain(CLI::App& app, commands::ExplainOptions& options) {
                                                            {"postgres", Dialect::postgres},
                                                            {"postgresql", Dialect::postgres}});
   })->required();
-  explain.add_option("-c,--config", options.config_file, "A YAML file whose `routing` section applies")
-      ->type_name("FILE");
+  add_config_file(explain, options.config_file, "A YAML file whose `routing` section applies");
   explain.add_option("SQL", options.statement, "The statement; read from standard input if it is - or absent");
   return &explain;
 }
@@ -149,13 +186,16 @@ int run_command_line(int argc, const char* const* argv) {
   commands::RunOptions run_options;
   commands::ExplainOptions explain_options;
   verify::Options verify_options;
+  outbox::Command relay_command;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* explain = add_explain(app, explain_options);
   const CLI::App* verify = add_verify(app, verify_options);
+  const CLI::App* relay = add_relay(app, run_options, relay_command);
 
   try {
     app.parse(argc, argv);
     if (run->parsed()) return commands::run(run_options);
+    if (relay->parsed()) return outbox::run(commands::load(run_options), relay_command);
     if (verify->parsed()) return verify::run(verify_options);
     if (!explain->parsed()) return report_usage(app, "give a command");
     commands::explain(explain_options);

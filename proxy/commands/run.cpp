@@ -11,15 +11,14 @@ log::Level level_of(Config::LogLevel level) {
   return static_cast<log::Level>(level);
 }
 
-// Loads the settings, and puts those of the log in force.
+}  // namespace
+
 Config load(const RunOptions& options) {
   Config config = load_config(options.config_file, options.overrides);
   log::set_level(level_of(config.log_level));
   log::set_format(config.log_json ? log::Format::json : log::Format::text);
   return config;
 }
-
-}  // namespace
 
 int run(const RunOptions& options) { return run_proxy(load(options)); }
 

@@ -12,6 +12,9 @@ struct RunOptions {
   std::vector<Override> overrides;
 };
 
+// Loads the settings, and puts those of the log in force. Throws ConfigError.
+Config load(const RunOptions& options);
+
 // Returns the exit status. Throws ConfigError.
 int run(const RunOptions& options);
 

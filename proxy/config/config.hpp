@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "proxy/config/outbox_options.hpp"
 #include "proxy/net/address.hpp"
 #include "proxy/net/tls_options.hpp"
 #include "routing/policy.hpp"
@@ -81,6 +82,8 @@ struct Config {
     std::size_t statement_size = std::size_t{1} << 30;
     unsigned prepared_statements = 16'384;  // per client
   } limits;
+
+  OutboxOptions outbox;
 
   enum class LogLevel : std::uint8_t { debug, info, warning, error } log_level = LogLevel::info;
   bool log_json = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "proxy/config/outbox_keys.hpp"
 #include "proxy/config/values.hpp"
 
 namespace tidemark::config {
@@ -267,7 +268,14 @@ std::string_view nearest_name(const std::string& name) {
 
 }  // namespace
 
-std::span<const Key> keys() { return proxy_keys; }
+std::span<const Key> keys() {
+  static const std::vector<Key> all = [] {
+    std::vector<Key> joined(std::begin(proxy_keys), std::end(proxy_keys));
+    joined.insert(joined.end(), outbox_keys().begin(), outbox_keys().end());
+    return joined;
+  }();
+  return all;
+}
 
 std::string readable_file(Draft& draft, const Value& value) {
   read_secret(draft, value);
