@@ -104,9 +104,7 @@ def check_bad_cookies_heal(site, key, token):
     for kind, cookie in bad_cookies(token).items():
         browser = Browser(cookie=cookie)
         status, page = browser.get(site, "read", id=key)
-        # Only a probe can tell that a token is from the future, which may be after the page has started.
-        if kind != "future" or status == 200:
-            check_equal(f"the page with a {kind} cookie", (status, page.split()[:1]), (200, ["new"]))
+        check_equal(f"the page with a {kind} cookie", (status, page.split()[:1]), (200, ["new"]))
         check(browser.cookie != cookie, f"a {kind} cookie was kept")
         check_equal(f"the page after a {kind} cookie", browser.read(site, key)[0], "new")
 
