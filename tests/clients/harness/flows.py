@@ -6,7 +6,8 @@ of the server that ran it.
     create ID BODY   inserts a note                                           done
     read ID          reads it, in the client's most ordinary way              BODY PORT
     append ID TEXT   in one transaction: reads it, updates it, reads again    BODY PORT BODY PORT
-    report ID        reads it in a read-only transaction, cursor or pipeline  BODY PORT
+    report ID        reads it in a read-only transaction                      BODY PORT
+    stream ID        reads it through a cursor or a pipeline                  BODY PORT
 """
 
 from collections import defaultdict
@@ -18,7 +19,7 @@ from servers import REPLICAS, running_proxy
 
 ROUNDS = 12  # past the point at which drivers start to prepare on the server
 LEAST_MOVED = 0.8
-REPLICA, SOURCE, ANYWHERE = "a Replica", "the Source", "any server"
+REPLICA, SOURCE = "a Replica", "the Source"
 
 
 @dataclass
@@ -27,21 +28,24 @@ class Client:
     command: list
     before_write: str = REPLICA  # where the first read of `append` runs
     report: str | None = None  # where `report` runs, if the program has it
+    stream: str | None = None
 
 
 def clients(postgres):
     # MySQL's transactions are snapshots by default, and one that may write stays on the Source.
     by_default = REPLICA if postgres else SOURCE
-    yield Client("django", python("django_flow.py"), report=SOURCE if postgres else REPLICA)
+    # A cursor begins a READ COMMITTED transaction on the Source. These clients use none on MySQL.
+    cursor = SOURCE if postgres else REPLICA
+    yield Client("django", python("django_flow.py"), stream=cursor)
     yield Client("sqlalchemy", python("sqlalchemy_flow.py"))
     yield Client("rails", ["ruby", CLIENTS / "ruby/rails_flow.rb"], by_default)
     yield Client("pdo", ["php", CLIENTS / "php/pdo_flow.php"], by_default)
     yield Client("laravel", ["php", CLIENTS / "php/laravel_flow.php"], by_default)
     yield Client("sequelize", ["node", CLIENTS / "node/sequelize_flow.js"], report=REPLICA)
     yield Client("pg" if postgres else "mysql2", ["node", CLIENTS / "node/driver_flow.js"], by_default)
-    yield Client("pgjdbc" if postgres else "connector-j", java("JdbcFlow"), by_default, report=REPLICA)
+    yield Client("pgjdbc" if postgres else "connector-j", java("JdbcFlow"), by_default, report=REPLICA, stream=cursor)
     if postgres:
-        yield Client("psycopg", python("dbapi_flow.py", "psycopg"), report=ANYWHERE)
+        yield Client("psycopg", python("dbapi_flow.py", "psycopg"), stream=REPLICA)
         yield Client("asyncpg", python("asyncpg_flow.py"), report=REPLICA)
         yield Client("libpqxx", [BUILT / "pqxx_flow"], report=REPLICA)
     else:
@@ -73,8 +77,9 @@ class Flow:
     def round(self):
         self.append()
         self.saw("read", *self.program.ask("read", self.key))
-        if self.client.report:
-            self.saw("report", *self.program.ask("report", self.key))
+        for command in "report", "stream":
+            if getattr(self.client, command):
+                self.saw(command, *self.program.ask(command, self.key))
 
 
 def run_with_stalls(cluster, flow):
@@ -109,7 +114,7 @@ def run_flow(client, cluster):
         shares = {kind: f"{count}/{len(flow.ports[kind])}" for kind, count in moved.items()}
         summary = "on Replicas: " + ", ".join(f"{kind} {share}" for kind, share in shares.items())
         places = {"read": REPLICA, "read before a write": client.before_write, "read after a write": SOURCE}
-        for kind, place in (places | {"report": client.report}).items():
+        for kind, place in (places | {"report": client.report, "stream": client.stream}).items():
             if place == REPLICA:
                 check(moved[kind] >= LEAST_MOVED * len(flow.ports[kind]), f"too few of '{kind}' moved; {summary}")
             elif place == SOURCE:

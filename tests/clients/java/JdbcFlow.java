@@ -15,7 +15,8 @@ final class JdbcFlow {
           case "create" -> Notes.create(connection, id, in.next());
           case "read" -> Notes.read(connection, id);
           case "append" -> append(connection, id, in.next());
-          case "report" -> report(connection, id);
+          case "report" -> report(connection, id, 0);
+          case "stream" -> report(connection, id, 1);
           default -> throw new IllegalArgumentException(command);
         });
       }
@@ -31,10 +32,10 @@ final class JdbcFlow {
     return before + " " + after;
   }
 
-  private static String report(Connection connection, int id) throws SQLException {
+  private static String report(Connection connection, int id, int fetchSize) throws SQLException {
     connection.setReadOnly(true);
     connection.setAutoCommit(false);
-    String row = Notes.read(connection, id);
+    String row = Notes.read(connection, id, fetchSize);
     connection.commit();
     return row;
   }

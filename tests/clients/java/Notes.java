@@ -22,10 +22,14 @@ final class Notes {
   }
 
   static String read(Connection connection, int id) throws SQLException {
+    return read(connection, id, 0);
+  }
+
+  static String read(Connection connection, int id, int fetchSize) throws SQLException {
     String sql = "SELECT body, " + System.getenv("SERVER_PORT_SQL") + " FROM notes WHERE id = ?";
     try (PreparedStatement statement = connection.prepareStatement(sql)) {
-      // In a transaction, pgJDBC then reads through a suspended portal.
-      statement.setFetchSize(connection.isReadOnly() ? 1 : 0);
+      // With a fetch size, in a transaction, pgJDBC reads through a suspended portal.
+      statement.setFetchSize(fetchSize);
       statement.setInt(1, id);
       StringBuilder found = new StringBuilder();
       for (ResultSet rows = statement.executeQuery(); rows.next(); ) {

@@ -47,7 +47,7 @@ def append(key, text):
         return before + run(connection, SELECT, key)
 
 
-def report(key):
+def stream(key):
     """For psycopg: a prepared read in pipeline mode, then a rollback, which makes it deallocate."""
     with transaction() as connection:
         with connection.pipeline():

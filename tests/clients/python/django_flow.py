@@ -21,7 +21,7 @@ def append(key, text):
     return before + read(key)
 
 
-def report(key):
+def stream(key):
     [row] = located(key).values_list("body", "port").iterator()
     return row
 
