@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(session_tests ${sources} ../integration/scenario.cpp)
+target_link_libraries(session_tests PRIVATE test_support tidemark_routing)
+tidemark_database_test(sessions session_tests ARGS --test-suite-exclude=verify)
+tidemark_database_test(sessions_verify session_tests ARGS --test-suite=verify)
