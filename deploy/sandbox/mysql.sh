@@ -117,6 +117,7 @@ synchronous() {
   [[ $1 != off ]] || waits=OFF
   sql source "SET GLOBAL rpl_semi_sync_${source_word}_enabled = $waits"
   for replica in "${replicas[@]}"; do
+    [[ -f $replica.pid ]] || continue
     [[ $(sql "$replica" "SELECT IF(@@rpl_semi_sync_${replica_word}_enabled, 'ON', 'OFF')") != "$confirms" ]] || continue
     sql "$replica" "STOP REPLICA; SET GLOBAL rpl_semi_sync_${replica_word}_enabled = $confirms; START REPLICA"
   done

@@ -131,6 +131,12 @@ TEST_CASE_FIXTURE(Scenario, "rows that a CALL read after its own commit still co
 
 TEST_CASE_FIXTURE(Scenario, "a Replica that restarts behind where it was loses its excuse") {
   const std::string scope = each_scope();
+  if (on_postgres()) {
+    // A crashed Replica reopens at what its files hold, which must include the table.
+    cluster().admin().run("CHECKPOINT");
+    cluster().wait_caught_up();
+    cluster().admin(Server::replica1).run("CHECKPOINT");
+  }
   cluster().delay(Server::replica1, 1h);
   cluster().backup(Server::replica1);
   cluster().delay(Server::replica1, 0s);
