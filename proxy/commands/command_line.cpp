@@ -126,18 +126,23 @@ CLI::App* add_verify(CLI::App& app, verify::Options& options) {
   const auto add_duration = [&](const char* flag, std::chrono::microseconds& field, const char* help) {
     add_value(command, flag, "TIME", help, [&field](const std::string& text) { field = config::parse_duration(text); });
   };
+  const auto add_number = [&](const char* flag, auto& field, const char* help) {
+    add_value(command, flag, "N", help, [&field](const std::string& text) {
+      field = config::parse_number(text, 0, std::numeric_limits<unsigned>::max());
+    });
+  };
   command.add_option("URL", options.urls, "Endpoints: postgres:// or mysql://user:password@host[:port]/database")
       ->required();
   repeatable(add_value(command, "--write-url", "URL", "Writes go here, and reads to the others; may be repeated",
                        [&options](const std::string& url) { options.write_urls.push_back(url); }));
-  command.add_option("--operations", options.operations, "Stop after this many; 0 for no limit (20000)");
+  add_number("--operations", options.operations, "Stop after this many; 0 for no limit (20000)");
   add_duration("--duration", options.duration, "Stop after this long, if that is sooner");
   add_duration("--warm-up", options.warm_up, "Reads this early are checked, but left out of the shares");
-  command.add_option("--users", options.users, "Simulated users (8)");
-  command.add_option("--connections", options.connections, "To each URL (16)");
+  add_number("--users", options.users, "Simulated users (8)");
+  add_number("--connections", options.connections, "To each URL (16)");
   command.add_option("--write-share", options.write_share, "Of requests (0.2)");
   add_duration("--think", options.think, "A user's mean pause between requests (0s)");
-  command.add_option("--seed", options.seed, "For the users' choices (1)");
+  add_number("--seed", options.seed, "For the users' choices (1)");
   command.add_flag("--prepared", options.prepared, "Use prepared statements");
   add_value(command, "--session", "KIND", "How users say who they are: none, connection, name, token or sticky (none)",
             [&options](const std::string& kind) {

@@ -2,19 +2,17 @@
 
 #include <algorithm>
 
+#include "protocol/sql/ascii.hpp"
+
 namespace tidemark {
 namespace {
 
 bool is_quote(char character) { return character == '"' || character == '`'; }
 
-char fold(char character) {
-  return character >= 'A' && character <= 'Z' ? static_cast<char>(character - 'A' + 'a') : character;
-}
-
 std::string normalise(std::string_view pattern) {
   std::string result;
   for (const char character : pattern) {
-    if (!is_quote(character)) result += fold(character);
+    if (!is_quote(character)) result += sql::to_lower(character);
   }
   return result;
 }
@@ -36,7 +34,7 @@ bool matches(std::string_view pattern, std::string_view text) {
       ++in_pattern;
       ++in_text;
       while (in_text < text.size() && (text[in_text] & 0xc0) == 0x80) ++in_text;  // the rest of a UTF-8 character
-    } else if (in_pattern < pattern.size() && wanted == fold(text[in_text])) {
+    } else if (in_pattern < pattern.size() && wanted == sql::to_lower(text[in_text])) {
       ++in_pattern;
       ++in_text;
     } else if (after_star != pattern.npos) {

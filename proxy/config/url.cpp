@@ -46,21 +46,12 @@ std::string_view take_until(std::string_view& text, char separator) {
   return head;
 }
 
-// A password may hold @, / and ? unescaped, so it runs to the last @ before the parameters. Those start at the first
-// `?name=` that follows a / which is not part of the password, as far as can be told.
+// A password may hold @, / and ? unescaped, so the credentials run to the last @. But `user` and `password` can be
+// parameters too, and then an @ among the parameters does not count.
 std::size_t end_of_credentials(std::string_view text) {
-  constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-";
-  for (std::size_t at = text.find('?'); at != text.npos; at = text.find('?', at + 1)) {
-    const std::string_view before = text.substr(0, at);
-    const std::size_t name_end = text.find_first_not_of(name_characters, at + 1);
-    if (name_end == text.npos || name_end == at + 1 || text[name_end] != '=') continue;
-    const std::size_t sign = before.rfind('@');
-    const std::size_t colon = before.find(':');
-    const bool server_only = colon == before.npos || before.starts_with('[') ||
-                             before.find_first_not_of("0123456789", colon + 1) == before.find('/');
-    if (sign != before.npos ? before.find('/', sign) != before.npos : server_only) return sign;
-  }
-  return text.rfind('@');
+  const std::size_t parameter =
+      std::min({text.find("?user="), text.find("&user="), text.find("?password="), text.find("&password=")});
+  return text.substr(0, parameter).rfind('@');
 }
 
 Parts split(std::string_view text) {

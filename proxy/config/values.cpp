@@ -102,6 +102,7 @@ std::string expand_variables(std::string_view text, std::string (*decode)(std::s
 }
 
 std::string read_file(const std::filesystem::path& path) {
+  if (path.string().find("://") != std::string::npos) throw ConfigError("expected the path of a file, not a URL");
   std::string content(max_file_size + 1, '\0');
   std::ifstream file(path, std::ios::binary);
   file.read(content.data(), static_cast<std::streamsize>(content.size()));
