@@ -149,6 +149,7 @@ class Reader {
   }
 
   Value value(const Key& key, const YAML::Node& node, const YAML::Mark& mark) const {
+    if (node.IsNull()) fail(mark, fmt::format("{}: it has no value; {}", key.name, quote_hint));
     // Any other tag is the start of a value that begins with !.
     const bool untagged = node.Tag() == "?" || node.Tag() == "!" || node.Tag().starts_with("tag:yaml.org");
     if (!node.IsScalar() || !untagged) fail(mark, fmt::format("{}: expected a single value; {}", key.name, quote_hint));
@@ -164,7 +165,9 @@ class Reader {
 }  // namespace
 
 File read_yaml(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
+  std::string text = read_file(path);
+  // YAML lets a line end in CR alone; yaml-cpp does not, and would take a file that opens with a comment for empty.
+  if (text.find('\n') == text.npos) std::replace(text.begin(), text.end(), '\r', '\n');
   return Reader(path).read(text);
 }
 

@@ -119,6 +119,7 @@ TEST_CASE_FIXTURE(Loader, "a file is read as editors save it and people type it"
   setenv("TEST_REPLICAS", "db2, db3", 1);
   for (const std::string& yaml : {
            std::string("\xef\xbb\xbfsource: postgresql://a:p#@w@db1:5433\r\nreplicas:\r\n  - db2\r\n  - db3\r\n"),
+           std::string("# Shop\rsource: postgres://a:b@db1:5433\rreplicas: [db2, db3]\r"),
            "---\n" + source + "replicas: db2, db3  # both\nreads:\n  # wait: 1s\n---\n",
            source + "replicas: ${TEST_REPLICAS}\nrouting:\n  source_tables:\n  # - jobs\nreads.wait: 50ms",
        }) {
@@ -206,7 +207,7 @@ TEST_CASE_FIXTURE(Loader, "a mistake is refused with its line and cause, and no 
            {"users: ['ops:hunter2']", "such as `name: ...`"},
            {"probes:\n  password: *hunter2", "t.yaml:3: not valid YAML"},
            {"probes:\n  password: !hunter2 x", "single quotes"},
-           {"probes:\n  password: #hunter2", "single quotes"},
+           {"probes:\n  password: #hunter2", "t.yaml:3: probes.password: it has no value"},
            {"probes: {password: hunter2}", "it needs probes.user"},
            {"probes: {user: ops}", "it needs probes.password"},
            {"sessions: {store: 'redis://hunter2@cache'}", "follows a colon"},
