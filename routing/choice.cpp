@@ -60,6 +60,7 @@ void Demand::add(const Demand& other) {
 }
 
 Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now, std::size_t turn) {
+  if (cluster.has_lost(read.floor)) return {.action = Choice::Action::lost, .diverted = {}, .demand = {}};
   if (read.needs_source) return on_source(cluster, policy, read, now, std::nullopt);
   if (const auto replica = best_replica(cluster, read, turn)) return run_on(*replica);
 

@@ -45,7 +45,7 @@ struct Demand {
 };
 
 struct Choice {
-  enum class Action : std::uint8_t { run, wait, fail } action = Action::wait;
+  enum class Action : std::uint8_t { run, wait, fail, lost } action = Action::wait;
   ServerIndex server = 0;
   std::optional<Reason> diverted;  // why a read that could have run on a Replica does not
   Time until{};                    // when to choose again, if no probe answers before

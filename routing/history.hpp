@@ -15,6 +15,7 @@ class History {
 
   // `shipped` is the part of `reached` that the Source has offered to its Replicas.
   void record(Time sent, const Position& reached, const Position& shipped);
+  void clear() { entries_.clear(); }
 
   // The latest time by which the Source had reached no more than `shown`.
   Time caught_up_to(const Position& shown) const;
@@ -25,6 +26,8 @@ class History {
   // What the first probe sent after `time` found, or something later.
   const Position* reached_after(Time time) const;
 
+  // Null before the first probe.
+  const Position* latest() const { return entries_.empty() ? nullptr : &entries_.back().reached; }
   Time probed_at() const { return entries_.empty() ? never : entries_.back().last_seen; }
   // Whether the last probe found something new.
   bool moving() const { return !entries_.empty() && entries_.back().first_seen == entries_.back().last_seen; }

@@ -29,6 +29,33 @@ Position Position::without_gaps() const {
   return Position(std::move(filled));
 }
 
+Position Position::ends_outside(const Position& other) const {
+  Position ends;
+  for (const Span& span : spans_) {
+    const bool held = std::any_of(other.spans_.begin(), other.spans_.end(), [&](const Span& theirs) {
+      return theirs.origin == span.origin && theirs.first <= span.last && span.last <= theirs.last;
+    });
+    if (!held) ends.spans_.push_back({span.origin, span.last, span.last});
+  }
+  return ends;
+}
+
+bool Position::has_origin(Origin origin) const {
+  return std::any_of(spans_.begin(), spans_.end(), [&](const Span& span) { return span.origin == origin; });
+}
+
+Position Position::within_origins_of(const Position& other) const {
+  Position within = *this;
+  std::erase_if(within.spans_, [&](const Span& span) { return !other.has_origin(span.origin); });
+  return within;
+}
+
+Position Position::without_origins_of(const Position& other) const {
+  Position without = *this;
+  std::erase_if(without.spans_, [&](const Span& span) { return other.has_origin(span.origin); });
+  return without;
+}
+
 void Position::normalise() {
   std::erase_if(spans_, [](const Span& span) { return span.first == 0 || span.first > span.last; });
   std::sort(spans_.begin(), spans_.end(),

@@ -28,6 +28,10 @@ class Position {
   bool covers(const Position& other) const;
   // With the gaps filled, so that repeated merges take no more room.
   Position without_gaps() const;
+  // The last commit of each of its spans that `other` lacks. Gaps that were filled in play no part then.
+  Position ends_outside(const Position& other) const;
+  Position within_origins_of(const Position& other) const;
+  Position without_origins_of(const Position& other) const;
 
   bool empty() const { return spans_.empty(); }
   const std::vector<Span>& spans() const { return spans_; }
@@ -35,6 +39,7 @@ class Position {
 
  private:
   void normalise();
+  bool has_origin(Origin origin) const;
 
   std::vector<Span> spans_;  // sorted; no two touch
 };

@@ -26,4 +26,7 @@ std::string value_of(const Control& control, const Syntax& syntax);
 // The text without Tidemark's tags in its comments, so that statements which differ only in them are equal.
 std::string without_tags(std::string_view text, const Syntax& syntax);
 
+// The start of the text as people can be shown it: without comments, and with ? for each literal.
+std::string without_literals(std::string_view text, const Syntax& syntax);
+
 }  // namespace tidemark::sql

@@ -64,6 +64,9 @@ void Findings::apply(Call call) {
     case Call::previous_statement:
       traits().uses_previous_statement = true;
       [[fallthrough]];
+    case Call::insert_id:
+      traits().uses_insert_id = true;
+      [[fallthrough]];
     case Call::session_state:
       return object(Reason::session_state);
     case Call::dynamic_sql:

@@ -50,7 +50,8 @@ constexpr WordTable shared_words = WordTable().with({
     {"rand ", Call::random},
     {"get_lock ", Call::session_lock},
     {"is_free_lock is_used_lock release_all_locks release_lock ", Call::lock_state},
-    {"connection_id last_insert_id ", Call::session_state},
+    {"connection_id ", Call::session_state},
+    {"last_insert_id ", Call::insert_id},
     {"found_rows row_count ", Call::previous_statement},
     {"load_file master_pos_wait uuid_short ", Call::server_state},
     {"information_schema mysql performance_schema sys ", Call::unknown, Word::state_holder},
@@ -79,7 +80,7 @@ constexpr WordTable mariadb_words = shared_words.with({
      Call::pure},
     {"median percentile_cont percentile_disc ", Call::pure, Word::adjacent},
     {"nextval setval ", Call::write},
-    {"currval lastval ", Call::session_state},
+    {"currval lastval ", Call::insert_id},
     {"binlog_gtid_pos master_gtid_wait wsrep_last_seen_gtid wsrep_last_written_gtid wsrep_sync_wait_upto_gtid ",
      Call::server_state},
 });

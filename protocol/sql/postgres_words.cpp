@@ -125,6 +125,7 @@ constexpr WordTable postgres_words = WordTable().with({
     {"pg_backup_start pg_replication_origin_session_setup pg_start_backup ", Call::leaves_state},
     {"random random_normal ", Call::random},
     {"setseed ", Call::seed},
+    {"currval lastval ", Call::insert_id},
     {"mxid_age pg_blocking_pids pg_cancel_backend pg_conf_load_time pg_config pg_get_backend_memory_contexts "
      "pg_get_multixact_members pg_get_replication_slots pg_get_shmem_allocations pg_hba_file_rules "
      "pg_ident_file_mappings pg_jit_available pg_lock_status pg_notification_queue_usage pg_postmaster_start_time "

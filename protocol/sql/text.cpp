@@ -149,6 +149,24 @@ std::string value_of(const Control& control, const Syntax& syntax) {
   return unquote(control.literal, syntax);
 }
 
+std::string without_literals(std::string_view text, const Syntax& syntax) {
+  constexpr std::size_t max_size = 240;
+  std::string out;
+  Lexer lexer(text, syntax);
+  Token token;
+  const char* previous_end = nullptr;
+  for (lexer.next(token); token.type != Type::end; lexer.next(token)) {
+    if (token.type == Type::comment) continue;
+    if (out.size() + token.text.size() > max_size && out.size() > max_size / 2) return out + " ...";
+    if (previous_end != nullptr && previous_end != token.text.data()) out += ' ';
+    previous_end = token.text.data() + token.text.size();
+    const bool literal = token.type == Type::string || token.type == Type::encoded_string ||
+                         token.type == Type::number || (token.type == Type::word && is_digit(token.text.front()));
+    out += literal ? "?" : token.text.substr(0, max_size);
+  }
+  return lexer.failed() ? "(not understood)" : out;
+}
+
 std::string without_tags(std::string_view text, const Syntax& syntax) {
   std::string out;
   std::string_view rest = text;

@@ -29,6 +29,7 @@ enum class Call : std::uint8_t {
   write,
   source_data,
   session_state,
+  insert_id,
   leaves_state,
   seed,
   server_state,

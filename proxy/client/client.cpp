@@ -116,6 +116,7 @@ void Client::pump() {
     if (input().empty() || !next_request()) break;
   }
   pumping_ = false;
+  if (worker_.draining()) leave_if_idle();
 }
 
 void Client::submit(const Request& request, std::size_t size) {
@@ -180,6 +181,14 @@ void Client::terminate(std::function<void()> done) {
   relay != nullptr && relay->connection().role() == Role::source ? relay->connection().link().cancel(std::move(done))
                                                                  : done();
   close();
+}
+
+void Client::leave_if_idle() {
+  const bool has_work = !held_ && (dispatcher_.busy() || dispatcher_.transaction().open() || !input().empty());
+  if (closed_ || has_work) return;
+  // A MySQL server closes without a word, and drivers expect that.
+  worker_.config().protocol == Protocol::postgres ? hang_up({"57P01", 0, "tidemark: the proxy is shutting down"})
+                                                  : close();
 }
 
 void Client::on_closed(std::string_view /*why*/) { close(); }

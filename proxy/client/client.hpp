@@ -21,6 +21,8 @@ class Client : protected Frontend, private net::Stream::Handler, public std::ena
   void close();
   // Closes it, and stops what it is running.
   void terminate(std::function<void()> done);
+  // While the proxy shuts down.
+  void leave_if_idle();
 
   std::uint32_t id() const { return id_; }
   Dispatcher& dispatcher() { return dispatcher_; }

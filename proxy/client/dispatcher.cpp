@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "protocol/sql/classifier.hpp"
+
 #include "proxy/observe/log.hpp"
 #include "proxy/runtime/worker.hpp"
 
@@ -81,8 +83,14 @@ void Dispatcher::submit(const Request& request) {
   waited_ = refusing_ = false;
   may_share_ = true;
   stage_ = Stage::vouching;
-  if (lost_insert_id_ && facts().reason == Reason::session_state) {
-    return frontend_.hang_up(connection_error("the connection to the Source was lost, and with it the last insert id"));
+  ++ticket_;
+  stop_waiting();
+  if (source_ != nullptr) source_->unpark();
+  if ((lost_insert_id_ && facts().traits.uses_insert_id) ||
+      (lost_previous_ && facts().traits.uses_previous_statement)) {
+    return refuse({"55000", 1105,
+                   "tidemark: the Source connection that ran the earlier statement is no longer this client's; ask "
+                   "within its transaction"});
   }
   if (request.refusal != nullptr) return refuse(*request.refusal);
   if (!request.prepares) {
@@ -93,12 +101,21 @@ void Dispatcher::submit(const Request& request) {
 
 void Dispatcher::wait(Stage stage, Time until, const routing::Demand& demand) {
   stage_ = stage;
+  count_as_waiting(true);
   worker_.room.enter(*this, until, demand);
+}
+
+void Dispatcher::count_as_waiting(bool waiting) {
+  if (std::exchange(counted_as_waiting_, waiting) != waiting)
+    waiting ? ++worker_.waiting_reads : --worker_.waiting_reads;
 }
 
 void Dispatcher::look_again() {
   const Time now = net::Clock::now();
+  count_as_waiting(false);
   switch (stage_) {
+    case Stage::idle:
+      return offer_source();
     case Stage::vouching:
       return vouch(now);
     case Stage::planning:
@@ -191,7 +208,13 @@ void Dispatcher::replied(const Reply& reply) {
   const bool was_open = transaction_.place == Place::source;
   finished_ = now;
   if (!refusing_) {
-    worker_.metrics.statement(route_.server, route_.role, route_.reason);
+    worker_.metrics.statement(route_.server, route_.role, route_.reason, now - sent_);
+    if (route_.role == Role::source && (facts().kind == Kind::read || facts().kind == Kind::source_read) &&
+        !request_.prepares) {
+      worker_.staying.note(facts().fingerprint, route_.reason, [&] {
+        return sql::without_literals(frontend_.statement_text(), state_.settings()->syntax);
+      });
+    }
     last_route_ = route_;
   }
   if (route_.role == Role::replica && !refusing_) {
@@ -292,6 +315,7 @@ void Dispatcher::finish() {
       source_->link().stream().flush();
     }
   }
+  if (worker_.config().pool.lend_source) offer_source();
   frontend_.request_finished();
 }
 

@@ -81,6 +81,7 @@ class Dispatcher final : private Borrower, private Waiter {
   void look_again() override;
   void wait(Stage stage, Time until, const routing::Demand& demand = {});
   void plan(Time now);
+  void count_as_waiting(bool waiting);
   void answer_here(std::optional<std::string> token = {});
   void follow_transaction(const Reply& reply);
   void refuse(const SqlError& error);
@@ -108,6 +109,8 @@ class Dispatcher final : private Borrower, private Waiter {
   void release_source();
   void release_replica();
   void lose_source(const SqlError& why);
+  void offer_source();
+  void on_reclaimed() override;
   void on_lent(Pooled& connection) override;
   void on_not_lent(const std::optional<SqlError>& why) override;
   void on_held_lost(Pooled& connection, const SqlError& why) override;
@@ -118,6 +121,7 @@ class Dispatcher final : private Borrower, private Waiter {
   void gather_floor(Time now);
   void floor_gathered(Time now);
   void take_token(Time now);
+  void tell_of_loss(Time now);
   void leave_mark(const routing::Mark& mark);
   void store(Time now);
   void catch_up(Time now);
@@ -146,6 +150,7 @@ class Dispatcher final : private Borrower, private Waiter {
   Time source_used_{};
   bool wrote_ = false;
   bool lost_insert_id_ = false;
+  bool lost_previous_ = false;  // the connection that ran its last statement has gone to another client
   std::optional<Route> last_route_;
 
   Stage stage_ = Stage::idle;
@@ -162,6 +167,7 @@ class Dispatcher final : private Borrower, private Waiter {
   std::size_t stores_owed_ = 0;
   std::uint8_t captures_ = 0;
   bool waited_ = false;
+  bool counted_as_waiting_ = false;
   bool can_retry_ = false;
   bool may_share_ = false;
   bool refusing_ = false;

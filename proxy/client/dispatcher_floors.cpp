@@ -23,8 +23,14 @@ bool takes_token(const Facts& facts) {
 void Dispatcher::vouch(Time now) {
   if (const std::optional<Floor>& brought = session_.unvouched()) {
     const routing::Cluster& cluster = worker_.cluster();
+    if (cluster.has_lost(*brought)) {
+      session_.accept_token();
+      read_.floor = session_.floor_for_token();
+      stored_members_.clear();
+      return tell_of_loss(now);
+    }
     const bool known = std::all_of(brought->marks().begin(), brought->marks().end(),
-                                   [&](const Mark& mark) { return cluster.vouches_for(mark.position); });
+                                   [&](const Mark& mark) { return cluster.vouches_for(mark); });
     // Without a Source to ask it does no harm: only a Replica that shows it will serve.
     if (!known && cluster.source_is_probed()) {
       const Time deadline = read_.arrived + worker_.config().reads.policy.deadline;
@@ -66,7 +72,12 @@ void Dispatcher::gather_floor(Time now) {
   const bool stored = worker_.names() != nullptr || (redis != nullptr && redis->up());
   if (request_.here) {
     read_.floor = session_.floor_for_token();
-    if (!name.empty() && !stored && redis != nullptr) read_.floor.raise(Floor::everyone(read_.arrived));
+    // A token is no weaker than the session that it is taken from.
+    const bool everyone = name.empty() ? !session_.is_known(worker_.config().reads.scope) : !stored;
+    if (everyone) {
+      read_.floor.clear();
+      read_.floor.raise(Floor::everyone(read_.arrived));
+    }
   } else if (plan_.floor == Plan::Floor::everyone || (!name.empty() && !stored) ||
              !session_.add_floor(worker_.config().reads.scope, read_.floor)) {
     read_.floor.raise(Floor::everyone(read_.arrived));
@@ -115,7 +126,20 @@ std::optional<std::string> Dispatcher::token_of(const Floor& floor, Stage stage,
   return std::nullopt;
 }
 
+// Told once: from here on the session counts as everyone, as of now.
+void Dispatcher::tell_of_loss(Time now) {
+  const Mark everyone = Floor::everyone(now);
+  session_.raise(read_.floor, everyone);
+  if (const std::string_view name = session_.name(); !name.empty()) {
+    if (routing::Names* const names = worker_.names()) names->raise(hash_of(name), read_.floor, everyone, std::nullopt);
+    if (RedisFloors* const redis = worker_.redis(); redis != nullptr && redis->up())
+      redis->forget(user(), name, stored_members_);
+  }
+  refuse({"TM002", 50002, "tidemark: a failover or crash has lost commits that this session wrote or may have read"});
+}
+
 void Dispatcher::take_token(Time now) {
+  if (worker_.cluster().has_lost(read_.floor)) return tell_of_loss(now);
   std::optional<std::string> token = token_of(read_.floor, Stage::taking_token, read_.arrived, now);
   if (!token) return;
   session_.token_taken();

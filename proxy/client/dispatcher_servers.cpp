@@ -1,4 +1,6 @@
 // Choosing a server for a request, and the connections that a client borrows and holds.
+#include "protocol/sql/ascii.hpp"
+#include "protocol/sql/carried_settings.hpp"
 #include "proxy/client/dispatcher.hpp"
 #include "proxy/observe/log.hpp"
 #include "proxy/runtime/worker.hpp"
@@ -10,6 +12,26 @@ using sql::Kind;
 using Place = Transaction::Place;
 using Target = Plan::Target;
 
+SqlError outcome_unknown(const SqlError& why) {
+  return {
+      std::string(outcome_unknown_state), 0,
+      fmt::format(
+          "tidemark: the connection to the Source was lost, and the statement may or may not have taken effect ({})",
+          why.message)};
+}
+
+bool sets_uncarried(const Facts& facts, sql::Dialect dialect) {
+  if (!facts.traits.changes_settings) return false;
+  const auto carried = sql::carried_variables(dialect);
+  return facts.traits.names_overflowed ||
+         std::any_of(facts.settings.begin(), facts.settings.end(), [&](const std::string& name) {
+           return !sql::is_any_of(name, {"autocommit", "transaction_isolation", "tx_isolation", "transaction_read_only",
+                                         "tx_read_only"}) &&
+                  std::none_of(carried.begin(), carried.end(),
+                               [&](const sql::CarriedVariable& known) { return known.name == name; });
+         });
+}
+
 SqlError cancelled(bool is_postgres) {
   return is_postgres ? SqlError{"57014", 0, "canceling statement due to user request"}
                      : SqlError{"70100", 1317, "Query execution was interrupted"};
@@ -19,16 +41,21 @@ SqlError cancelled(bool is_postgres) {
 
 void Dispatcher::choose(Time now) {
   routing::Cluster& cluster = worker_.cluster();
-  // A connection that works needs no probe to vouch for it, unless another server has become the Source.
-  if (source_ != nullptr && read_.needs_source && read_.floor.empty() && !cluster.source()) {
+  // A transaction is bound to its connection, whatever the probes say, until another server has become the Source.
+  if (transaction_.place == Place::source && read_.floor.empty() && !cluster.source()) {
     return take_source(source_->link().server(), now);
   }
   const routing::Choice choice =
       routing::choose(cluster, worker_.config().reads.policy, read_, now, worker_.next_turn());
   if (choice.action == routing::Choice::Action::wait) {
-    waited_ = true;
+    if (!std::exchange(waited_, true) &&
+        worker_.waiting_reads * worker_.config().threads >= worker_.config().limits.waiting_reads) {
+      return refuse({"TM001", 50001,
+                     "tidemark: too many statements are waiting for a server; the limit is limits.waiting_reads"});
+    }
     return wait(Stage::choosing, choice.until, choice.demand);
   }
+  if (choice.action == routing::Choice::Action::lost) return tell_of_loss(now);
   if (!read_.floor.empty()) worker_.metrics.read_waited(waited_ ? now - read_.arrived : Duration{});
   if (choice.diverted == Reason::lag) worker_.metrics.read_timed_out();
   if (choice.action == routing::Choice::Action::fail) {
@@ -58,15 +85,20 @@ void Dispatcher::take_source(ServerIndex server, Time now) {
   route_ = {server, Role::source, plan_.reason};
   if (source_ != nullptr) return plan_.target == Target::capture_first ? capture() : deliver_to_source(now);
   stage_ = Stage::borrowing;
-  worker_.pool(server).borrow({account_}, *this, now);
+  worker_.pool(server).borrow({account_, worker_.config().pool.lend_source ? state_.settings() : nullptr}, *this, now);
 }
 
 void Dispatcher::on_lent(Pooled& connection) {
   if (connection.role() == Role::replica) return deliver_to_replica(connection);
   source_ = &connection;
-  state_.start(connection.baseline());
   worker_.registry().set_server_thread(client_id_, connection.link().server_thread());
-  frontend_.source_attached(connection);
+  if (worker_.config().pool.lend_source || connection.settings()) {
+    const Settings& found = connection.settings() ? *connection.settings() : *connection.baseline().settings;
+    connection.link().take_over(found, state_.settings(), next_.autocommit);
+  } else {
+    state_.start(connection.baseline());
+    frontend_.source_attached(connection);
+  }
   take_source(connection.link().server(), net::Clock::now());
 }
 
@@ -115,9 +147,13 @@ void Dispatcher::deliver_to_source(Time now) {
       if (is_custom_setting(name) && !worker_.custom_settings.learn(name)) state_.note({.leaves_state = true}, now);
     }
     // Without Replicas nothing needs the catalog.
-    worker_.cluster().size() > 1 ? state_.note(facts(), catalog(), now) : state_.note_blindly(facts(), now);
+    worker_.cluster().size() > 1 || worker_.config().pool.lend_source ? state_.note(facts(), catalog(), now)
+                                                                      : state_.note_blindly(facts(), now);
     if (facts().names_setting("completion_type")) state_.distrust();
+    if (!is_postgres() && sets_uncarried(facts(), link.dialect())) state_.note_uncarried();
+    lost_previous_ = false;
     wrote_ = wrote_ || facts().traits.may_commit;
+    lost_insert_id_ = lost_insert_id_ && facts().kind != Kind::write;
   }
   source_used_ = now;
   can_retry_ = false;
@@ -126,6 +162,7 @@ void Dispatcher::deliver_to_source(Time now) {
 
 void Dispatcher::deliver_to_replica(Pooled& connection) {
   can_retry_ = plan_.target != Target::own_replica;
+  lost_previous_ = false;
   if (!transaction_.open() && !next_.autocommit && facts().traits.reads_data && !request_.prepares) {
     transaction_.defer(std::exchange(next_.modes, std::nullopt).value_or(sql::TransactionModes{}));
   }
@@ -175,7 +212,8 @@ void Dispatcher::retry(Setback setback) {
 
 void Dispatcher::reply_lost(const SqlError& why) {
   relay_ = nullptr;
-  frontend_.hang_up(why);
+  const bool may_have_committed = route_.role == Role::source && (facts().traits.may_commit || transaction_.open());
+  frontend_.hang_up(may_have_committed ? outcome_unknown(why) : why);
 }
 
 void Dispatcher::cancel(std::function<void()> done) {
@@ -201,6 +239,7 @@ void Dispatcher::cancel(std::function<void()> done) {
 void Dispatcher::stop_request() {
   ++ticket_;
   stop_waiting();
+  count_as_waiting(false);
   if (stage_ == Stage::borrowing) worker_.pool(route_.server).withdraw(*this);
   if (relay_ == nullptr) return;
   Relay& relay = *std::exchange(relay_, nullptr);
@@ -221,13 +260,47 @@ void Dispatcher::release_source() {
   Pooled& connection = *std::exchange(source_, nullptr);
   worker_.registry().set_server_thread(client_id_, 0);
   frontend_.source_detached();
-  const bool young = net::Clock::now() - connection.opened() < Pool::source_reuse_time;
+  const bool young = !connection.settings() && net::Clock::now() - connection.opened() < Pool::source_reuse_time;
   if (!young || state_.tainted() || transaction_.place == Place::source || connection.link().owed() > 0 ||
       connection.link().closed() || !connection.link().reset()) {
     connection.doom();
   }
   if (transaction_.place == Place::source) transaction_.end();
   connection.release();
+}
+
+// Under pool.mode: transaction. It stays with this client until another needs it, so that what a statement leaves for
+// the next, such as its insert id, is usually still there.
+void Dispatcher::offer_source() {
+  const bool in_use = transaction_.place == Place::source || next_.set_on_source || stage_ != Stage::idle;
+  if (source_ == nullptr || in_use || !state_.can_move()) return;
+  const Time now = net::Clock::now();
+  if (!state_.settle(catalog(), now)) return worker_.room.enter(*this, now + std::chrono::seconds(1));
+  if (!state_.can_move()) return;
+  const bool same_database = is_postgres() || state_.settings()->database == account_->identity.database;
+  // A session that is not fresh is asked about only when its connection is wanted.
+  if (!state_.fresh() || (same_database && !frontend_.needs_source_connection())) source_->park();
+}
+
+void Dispatcher::on_reclaimed() {
+  Link& link = source_->link();
+  if (!state_.fresh()) {
+    lost_previous_ = true;
+    link.capture({}, for_this_stage([this](std::optional<Snapshot> snapshot) {
+                   if (!snapshot) return;
+                   state_.captured(std::move(*snapshot), {});
+                   offer_source();
+                 }));
+    return link.stream().flush();
+  }
+  frontend_.vacate(link, wrote_);
+  lost_insert_id_ = lost_insert_id_ || std::exchange(wrote_, false);
+  lost_previous_ = true;
+  source_->leave_with(state_.settings());
+  worker_.registry().set_server_thread(client_id_, 0);
+  frontend_.source_detached();
+  link.stream().flush_soon();
+  std::exchange(source_, nullptr)->hand_on();
 }
 
 void Dispatcher::lose_source(const SqlError& why) {

@@ -9,12 +9,17 @@
 
 namespace tidemark {
 
+// For a connection that was lost under a write.
+inline constexpr std::string_view outcome_unknown_state = "08007";
+
 // What a Dispatcher needs from the protocol that its client speaks.
 class Frontend {
  public:
   virtual void welcome(const Profile& profile) = 0;
   // The settings have been captured anew, and may change how the request's text splits.
   virtual void reconsider() {}
+  // Of the request, or of its first statement; empty if it has none.
+  virtual std::string_view statement_text() = 0;
 
   // Writes the request to a server, with a Relay for the reply.
   virtual void send(Pooled& connection) = 0;
@@ -28,6 +33,10 @@ class Frontend {
 
   virtual void source_attached(Pooled& /*connection*/) {}
   virtual void source_detached() = 0;
+  // Whether the protocol has something of the client's on the Source that cannot be made again.
+  virtual bool needs_source_connection() const { return false; }
+  // Removes from a Source connection what another client must not find there.
+  virtual void vacate(Link& source, bool wrote) = 0;
   virtual void notified(std::string_view /*message*/) {}
   virtual void hang_up(const SqlError& why) = 0;
 

@@ -23,6 +23,10 @@ class RedisFloors {
   void load(std::string_view user, std::string_view name, Redis::Callback done);
   void store(std::string_view user, std::string_view name, const std::string& token, const Members& replaced,
              std::function<void(bool)> done);
+  // Replaces these members with one that counts as everyone.
+  void forget(std::string_view user, std::string_view name, const Members& replaced) {
+    store(user, name, unknown_member(), replaced, [](bool) {});
+  }
 
   static void add_to(routing::Floor& floor, const Members& members, routing::Time now);
 

@@ -38,6 +38,10 @@ class Session {
   // Adds the floor that the connection holds for the session, and says whether that is enough, with the name's.
   bool add_floor(Scope scope, routing::Floor& floor) const;
   const routing::Floor& floor_for_token() const { return token_text_.empty() ? connection_ : carried_; }
+  // Whether that floor is a session's, as opposed to a part of everyone's.
+  bool is_known(Scope scope) const {
+    return scope == Scope::connection || !token_.current().empty() || (!token_text_.empty() && !ran_without_token_);
+  }
   void token_taken() { ran_without_token_ = false; }
 
   // `met` is what the server was checked to show.

@@ -46,6 +46,12 @@ class SourceState {
   bool has_state() const {
     return !fresh() || left_state_ || tables_locked_ || may_have_temporary() || settings() != baseline_;
   }
+  // Whether another Source connection can be given all of it, once it is fresh().
+  bool can_move() const {
+    return !left_state_ && !tables_locked_ && !seeded_ && !distrusted() && !may_have_temporary() && !uncarried_;
+  }
+  // MySQL: a setting was named that a snapshot does not hold.
+  void note_uncarried() { uncarried_ = true; }
   // Whether a reset would leave anything behind.
   bool tainted() const { return tainted_ || !unjudged_.empty(); }
 
@@ -62,6 +68,7 @@ class SourceState {
   bool seeded_ = false;
   bool tainted_ = false;
   bool distrusted_ = false;
+  bool uncarried_ = false;
 };
 
 }  // namespace tidemark

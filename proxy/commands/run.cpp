@@ -20,6 +20,8 @@ Config load(const RunOptions& options) {
   return config;
 }
 
-int run(const RunOptions& options) { return run_proxy(load(options)); }
+int run(const RunOptions& options) {
+  return run_proxy([&] { return load(options); });
+}
 
 }  // namespace tidemark::commands

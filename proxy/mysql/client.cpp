@@ -184,6 +184,11 @@ void Client::take_query(std::string_view payload, std::size_t size) {
   submit(request_ = {.facts = &facts_, .here = dispatcher_.answers_here(facts_)}, size);
 }
 
+std::string_view Client::statement_text() {
+  if (statement_) return statement_->text;
+  return command_ == Command::query && !input().empty() ? query_text(payload(), capabilities_).value_or("") : "";
+}
+
 void Client::reconsider() {
   if (command_ == Command::query && request_.facts == &facts_)
     classify(*query_text(payload(), capabilities_), syntax(), facts_);
@@ -342,6 +347,12 @@ bool Client::refuse(const SqlError& error, Pooled* /*transaction*/) {
   return true;
 }
 
+// A driver takes any error packet to mean that the statement failed, and a closed connection to mean that it cannot
+// tell.
+void Client::write_fatal(const SqlError& why) {
+  if (why.sqlstate != outcome_unknown_state) write_error(out(), sequence_, why);
+}
+
 bool Client::upload(std::string_view& in, std::string& to) {
   const std::size_t size = file_.take(in);
   to.append(in.substr(0, size));
@@ -354,6 +365,20 @@ bool Client::conclude() {
   statement_.reset();
   if (!joined_.empty()) std::string().swap(joined_);
   return true;
+}
+
+bool Client::needs_source_connection() const {
+  return sees_gtids_ || set_options_ || std::any_of(statements_.begin(), statements_.end(), [&](const auto& entry) {
+           const Prepared& statement = *entry.second;
+           return statement.cursor_open || statement.parse_context != dispatcher_.state().settings()->parse_context;
+         });
+}
+
+void Client::vacate(tidemark::Link& source, bool wrote) {
+  for (const auto& [id, statement] : statements_) {
+    if (statement->source_id != 0) write_close(source.output(), statement->source_id);
+  }
+  if (wrote) source.prelude("DO LAST_INSERT_ID(0)");
 }
 
 void Client::source_detached() {

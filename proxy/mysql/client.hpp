@@ -61,8 +61,11 @@ class Client final : public tidemark::Client, private Waiter {
   void before_upload() override { file_ = {}; }
   bool upload(std::string_view& in, std::string& to) override;
   bool conclude() override;
-  void write_fatal(const SqlError& why) override { write_error(out(), sequence_, why); }
+  std::string_view statement_text() override;
+  void write_fatal(const SqlError& why) override;
   void source_detached() override;
+  bool needs_source_connection() const override;
+  void vacate(tidemark::Link& source, bool wrote) override;
   std::string_view payload();
   sql::Syntax syntax() const;
   Status session_status() const;
@@ -80,7 +83,8 @@ class Client final : public tidemark::Client, private Waiter {
   std::uint32_t last_id_ = 0;
   std::size_t long_data_size_ = 0;
   Status source_status_ = 0;
-  bool sees_gtids_ = false;  // it has asked for them itself
+  bool sees_gtids_ = false;   // it has asked for them itself
+  bool set_options_ = false;  // its Source connection no longer has the capabilities that it logged in with
   LastRead last_read_;
 
   Command command_ = Command::sleep;

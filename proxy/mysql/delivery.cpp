@@ -125,6 +125,7 @@ void Client::command_finished(bool failed) {
     const bool multi_statements = payload().substr(1).starts_with('\0');
     capabilities_ =
         multi_statements ? capabilities_ | capability::multi_statements : capabilities_ & ~capability::multi_statements;
+    set_options_ = true;
     dispatcher_.set_capabilities(wire_format(capabilities_));
   }
 }

@@ -7,6 +7,7 @@
 #include "proxy/mysql/sql_text.hpp"
 #include "proxy/runtime/worker.hpp"
 #include "proxy/server/errand.hpp"
+#include "proxy/server/isolation.hpp"
 #include "routing/position_text.hpp"
 
 namespace tidemark::mysql {
@@ -109,6 +110,16 @@ void Link::begin(const sql::TransactionModes& modes, bool /*failed*/) {
   prelude(!modes.read_only   ? "START TRANSACTION"
           : *modes.read_only ? "START TRANSACTION READ ONLY"
                              : "START TRANSACTION READ WRITE");
+}
+
+void Link::take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool autocommit) {
+  if (&from != to.get()) apply(&from, to);
+  if (from.isolation != to->isolation || from.read_only != to->read_only) {
+    prelude(fmt::format("SET SESSION TRANSACTION ISOLATION LEVEL {}, READ {}", spelling_of(to->isolation),
+                        to->read_only ? "ONLY" : "WRITE"));
+  }
+  if (((status & status::autocommit) != 0) != autocommit)
+    prelude(fmt::format("SET @@session.autocommit = {:d}", autocommit));
 }
 
 void Link::keep_alive() {

@@ -17,6 +17,7 @@ class Link final : public tidemark::Link {
   void begin(const sql::TransactionModes& modes, bool failed) override;
   void set_next_transaction(const sql::TransactionModes& modes) override;
   void keep_alive() override;
+  void take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool autocommit) override;
   // COM_RESET_CONNECTION does not bring the session of a login back, so a used connection is closed instead.
   bool reset() override { return false; }
   void cancel(std::function<void()> done) override;

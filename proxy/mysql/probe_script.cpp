@@ -6,6 +6,7 @@
 
 #include "proxy/mysql/sql_text.hpp"
 #include "proxy/probe/script.hpp"
+#include "routing/choice.hpp"
 #include "routing/hash.hpp"
 #include "routing/position_text.hpp"
 
@@ -54,7 +55,7 @@ std::string quoted_account(std::string_view account) {
 class BinlogScript : public ProbeScript {
  public:
   BinlogScript(routing::Cluster& cluster, std::string_view grant)
-      : cluster_(cluster), grant_(grant), read_only_(cluster.size()) {}
+      : cluster_(cluster), grant_(grant), read_only_(routing::max_servers) {}
 
   std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
     constexpr std::size_t sql_running_column = 11;
@@ -75,17 +76,15 @@ class BinlogScript : public ProbeScript {
       }
     }
     read_only_[server] = is_on(result.at(0, 1));
-    // A listed Replica that was merely left writable must not put the Source in doubt.
-    const bool left_writable = !read_only_[server] && replicates && server != 0;
-    Survey survey{.run = routing::stable_hash(result.at(0, 0)),
-                  .instance = std::string(result.at(0, 0)),
-                  .writable = !read_only_[server] && !left_writable,
-                  .fault = {}};
+    Survey survey;
+    survey.run = routing::stable_hash(result.at(0, 0));
+    survey.instance = result.at(0, 0);
+    survey.writable = !read_only_[server];
+    survey.replicates = replicates;
+    survey.past = past(result);
     if (denied) {
       survey.fault =
           fmt::format("probes lack a grant; run: GRANT {} ON *.* TO {}", grant_, quoted_account(result.at(0, 2)));
-    } else if (left_writable) {
-      survey.fault = "it replicates but is writable; run there: SET GLOBAL read_only = ON";
     } else if (survey.writable && !is_on(result.at(0, 3))) {
       survey.fault = "it has no binary log; start it with log_bin";
     } else if (result.at(0, 4) != "ON") {
@@ -103,6 +102,8 @@ class BinlogScript : public ProbeScript {
 
  protected:
   virtual bool has_filters(const QueryResult& result, std::size_t row) const = 0;
+  // From the sixth and seventh columns: all that it has, and the first GTID that it would number itself.
+  virtual Position past(const QueryResult& result) const = 0;
 
   // Each probe's first column is read_only.
   bool same_role(ServerIndex server, const QueryResult& result) const {
@@ -123,7 +124,8 @@ class MySqlScript final : public BinlogScript {
   std::string survey(std::string_view version) const override {
     const bool old_names = version.starts_with("8.0.") || version.starts_with("8.1.");
     return fmt::format(
-        "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, @@global.gtid_mode; SHOW REPLICA STATUS; "
+        "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, @@global.gtid_mode, "
+        "@@global.gtid_executed, CONCAT(@@global.server_uuid, ':1'); SHOW REPLICA STATUS; "
         "SHOW {} STATUS",
         mysql::instance_sql, old_names ? "MASTER" : "BINARY LOG");
   }
@@ -149,6 +151,12 @@ class MySqlScript final : public BinlogScript {
 
  private:
   bool has_filters(const QueryResult& result, std::size_t row) const override { return filters(result, row, 12); }
+
+  Position past(const QueryResult& result) const override {
+    return routing::parse_mysql_gtids(result.at(0, 5))
+        .value_or(Position())
+        .without_origins_of(routing::parse_mysql_gtids(result.at(0, 6)).value_or(Position()));
+  }
 };
 
 class MariaDbScript final : public BinlogScript {
@@ -157,7 +165,9 @@ class MariaDbScript final : public BinlogScript {
 
   std::string survey(std::string_view /*version*/) const override {
     return fmt::format(
-        "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, 'ON', @@global.gtid_binlog_state, "
+        "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, 'ON', "
+        "CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), NULLIF(@@global.gtid_slave_pos, '')), "
+        "@@global.server_id, "
         "@@global.replicate_do_db, @@global.replicate_ignore_db, @@global.replicate_do_table, "
         "@@global.replicate_ignore_table, @@global.replicate_wild_do_table, @@global.replicate_wild_ignore_table; "
         "SHOW SLAVE STATUS; SHOW MASTER STATUS",
@@ -167,7 +177,7 @@ class MariaDbScript final : public BinlogScript {
   std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
     std::optional<Survey> survey = BinlogScript::read_survey(server, result);
     if (!survey || !survey->writable) return survey;
-    if (const auto past = routing::parse_mariadb_gtids(result.at(0, 5))) cluster_.source_inherited(*past);
+
     if (std::exchange(source_run_, survey->run) != survey->run) unseen_.clear();
     return survey;
   }
@@ -175,8 +185,9 @@ class MariaDbScript final : public BinlogScript {
   // The binary log is written before commits become visible. binlog_snapshot_* says how far they have.
   std::string probe(ServerIndex server, Time /*now*/, Time source_shown) override {
     if (cluster_.source() != server) return "SELECT @@global.read_only, @@global.gtid_slave_pos";
-    if (source_shown == routing::never) return "SELECT @@global.read_only, @@global.gtid_binlog_pos";
-    return "SELECT @@global.read_only, @@global.gtid_binlog_pos; SHOW MASTER STATUS; "
+    if (source_shown == routing::never)
+      return "SELECT @@global.read_only, @@global.gtid_binlog_pos, @@global.gtid_slave_pos";
+    return "SELECT @@global.read_only, @@global.gtid_binlog_pos, @@global.gtid_slave_pos; SHOW MASTER STATUS; "
            "SHOW STATUS LIKE 'binlog_snapshot_%'";
   }
 
@@ -187,6 +198,7 @@ class MariaDbScript final : public BinlogScript {
       cluster_.server_showed(server, sent, *position);
       return true;
     }
+    position = with_applied(*position, routing::parse_mariadb_gtids(result.at(0, 2)).value_or(Position()));
     cluster_.source_reached(sent, *position, *position);
     if (result.rows.size() == 1) return true;
 
@@ -221,7 +233,31 @@ class MariaDbScript final : public BinlogScript {
 
   // The columns of SHOW SLAVE STATUS move between versions, so the first row has the filters.
   bool has_filters(const QueryResult& result, std::size_t row) const override {
-    return row == 0 && filters(result, 0, 6);
+    return row == 0 && filters(result, 0, 7);
+  }
+
+  Position past(const QueryResult& result) const override {
+    std::vector<routing::Span> spans = routing::parse_mariadb_gtids(result.at(0, 5)).value_or(Position()).spans();
+    std::erase_if(spans, [own = parse_number(result.at(0, 6))](const routing::Span& span) {
+      return (span.origin & UINT32_MAX) == own;
+    });
+    return Position(std::move(spans));
+  }
+
+  // A promoted Replica has not logged what it applied, unless log_slave_updates is on.
+  static Position with_applied(const Position& logged, const Position& applied) {
+    std::vector<routing::Span> spans = logged.spans();
+    for (const routing::Span& span : applied.spans()) {
+      const auto same_domain = std::find_if(spans.begin(), spans.end(), [&](const routing::Span& other) {
+        return other.origin >> 32 == span.origin >> 32;
+      });
+      if (same_domain == spans.end()) {
+        spans.push_back(span);
+      } else if (same_domain->last < span.last) {
+        *same_domain = span;
+      }
+    }
+    return Position(std::move(spans));
   }
 
   std::deque<Unseen> unseen_;

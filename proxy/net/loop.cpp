@@ -19,10 +19,10 @@ void Loop::Impl::await_poller() {
 }
 
 void Loop::Impl::await_signal() {
-  signals->async_wait([this](const boost::system::error_code& error, int /*signal*/) {
+  signals->async_wait([this](const boost::system::error_code& error, int signal) {
     if (error) return;
     await_signal();
-    termination_handler();
+    signal == SIGHUP ? hangup_handler() : termination_handler();
   });
 }
 
@@ -51,6 +51,11 @@ void Loop::on_termination(std::function<void()> handler) {
   if (impl_->signals) return;
   impl_->signals.emplace(impl_->io, SIGINT, SIGTERM);
   impl_->await_signal();
+}
+
+void Loop::on_hangup(std::function<void()> handler) {
+  impl_->hangup_handler = std::move(handler);
+  impl_->signals->add(SIGHUP);
 }
 
 Poller& poller_of(Loop& loop) { return loop.impl().poller; }

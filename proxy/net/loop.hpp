@@ -23,6 +23,8 @@ class Loop {
 
   // Calls `handler` on this loop for SIGINT and SIGTERM.
   void on_termination(std::function<void()> handler);
+  // Likewise for SIGHUP. Call on_termination() first.
+  void on_hangup(std::function<void()> handler);
 
   struct Impl;
   Impl& impl() { return *impl_; }

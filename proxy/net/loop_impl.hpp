@@ -25,6 +25,7 @@ struct Loop::Impl {
   boost::asio::posix::stream_descriptor poller_set{io, poller.descriptor()};
   std::optional<boost::asio::signal_set> signals;
   std::function<void()> termination_handler;
+  std::function<void()> hangup_handler;
 };
 
 }  // namespace tidemark::net

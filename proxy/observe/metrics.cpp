@@ -12,7 +12,8 @@ namespace tidemark {
 // Adds up the threads' figures. Each metric in the list has a method of the same name that gives its series.
 class MetricsCollector : public prometheus::Collectable {
  public:
-  explicit MetricsCollector(const Metrics& metrics) : servers_(metrics.servers_), threads_(metrics.threads_) {}
+  explicit MetricsCollector(const Metrics& metrics)
+      : servers_(metrics.servers_), threads_(metrics.threads_), reloads_(metrics.reloads_) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
 #define TIDEMARK_FAMILY(name, type, help) {"tidemark_" #name, help, prometheus::MetricType::type, name()},
@@ -34,6 +35,7 @@ class MetricsCollector : public prometheus::Collectable {
     };
     Series series;
     for (std::size_t server = 0; server < servers_.size(); ++server) {
+      if (servers_[server].empty()) continue;
       for (const Role role : {Role::source, Role::replica}) {
         for (std::size_t reason = 0; reason < reason_texts.size(); ++reason) {
           if (static_cast<Reason>(reason) == Reason::answered_here) continue;
@@ -49,20 +51,51 @@ class MetricsCollector : public prometheus::Collectable {
     return series;
   }
 
-  Series read_wait_seconds() const {
+  template <typename Find>
+  prometheus::ClientMetric histogram(std::vector<prometheus::ClientMetric::Label> labels, const Find& find) const {
     const auto& bounds = ThreadMetrics::wait_bounds;
-    prometheus::ClientMetric metric;
+    prometheus::ClientMetric metric = sample(std::move(labels), 0);
     auto& histogram = metric.histogram;
     for (std::size_t bucket = 0; bucket <= bounds.size(); ++bucket) {
-      histogram.sample_count +=
-          static_cast<std::uint64_t>(combine([&](const ThreadMetrics& thread) { return thread.waits_[bucket].get(); }));
+      histogram.sample_count += static_cast<std::uint64_t>(
+          combine([&](const ThreadMetrics& thread) { return find(thread).buckets[bucket].get(); }));
       const double bound =
           bucket < bounds.size() ? bounds[bucket] / microseconds_per_second : std::numeric_limits<double>::infinity();
       histogram.bucket.push_back({histogram.sample_count, bound});
     }
-    histogram.sample_sum = sum(&ThreadMetrics::waited_microseconds_) / microseconds_per_second;
-    return {metric};
+    histogram.sample_sum = combine([&](const ThreadMetrics& thread) { return find(thread).nanoseconds.get(); }) / 1e9;
+    return metric;
   }
+
+  Series read_wait_seconds() const {
+    return {histogram(
+        {}, [](const ThreadMetrics& thread) -> auto& { return thread.waits_; })};
+  }
+
+  Series statement_seconds() const {
+    return {
+        histogram(
+            {{"role", "source"}}, [](const ThreadMetrics& thread) -> auto& { return thread.statement_times_[0]; }),
+        histogram(
+            {{"role", "replica"}}, [](const ThreadMetrics& thread) -> auto& { return thread.statement_times_[1]; })};
+  }
+
+  Series pool_connections() const {
+    Series series;
+    for (const auto& [state, cell] :
+         {std::pair("idle", &Server::pool_idle), {"busy", &Server::pool_busy}, {"held", &Server::pool_held}}) {
+      for (prometheus::ClientMetric& metric : by_server(cell, Combine::sum)) {
+        metric.label.push_back({"state", state});
+        series.push_back(std::move(metric));
+      }
+    }
+    return series;
+  }
+
+  Series config_reloads_total() const {
+    return {sample({{"result", "ok"}}, reloads_[0]), sample({{"result", "refused"}}, reloads_[1])};
+  }
+  Series waiting_reads() const { return unlabelled(&ThreadMetrics::waiting_); }
 
   Series errors_total() const {
     Series series;
@@ -121,6 +154,7 @@ class MetricsCollector : public prometheus::Collectable {
   Series by_server(Cell Server::*cell, Combine how, double divisor = 1) const {
     Series series;
     for (std::size_t server = 0; server < servers_.size(); ++server) {
+      if (servers_[server].empty()) continue;
       const auto read = [&](const ThreadMetrics& thread) { return (thread.servers_[server].*cell).get(); };
       series.push_back(sample({{"server", servers_[server]}}, combine(read, how) / divisor));
     }
@@ -129,10 +163,26 @@ class MetricsCollector : public prometheus::Collectable {
 
   const std::vector<std::string>& servers_;
   const std::vector<std::unique_ptr<ThreadMetrics>>& threads_;
+  const std::array<double, 2>& reloads_;
 };
 
-Metrics::Metrics(std::vector<std::string> servers, std::size_t threads) : servers_(std::move(servers)) {
-  while (threads_.size() < threads) threads_.push_back(std::make_unique<ThreadMetrics>(servers_.size()));
+Metrics::Metrics(std::size_t threads) {
+  while (threads_.size() < threads) threads_.push_back(std::make_unique<ThreadMetrics>());
+}
+
+std::int64_t Metrics::statements(Role role, Reason reason) const {
+  std::int64_t count = 0;
+  for (const auto& thread : threads_) {
+    for (const auto& server : thread->servers_)
+      count += server.statements[static_cast<std::size_t>(role)][static_cast<std::size_t>(reason)].get();
+  }
+  return count;
+}
+
+std::int64_t Metrics::answered_here() const {
+  std::int64_t count = 0;
+  for (const auto& thread : threads_) count += thread->answered_here_.get();
+  return count;
 }
 
 std::string Metrics::render() const {

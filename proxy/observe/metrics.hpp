@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "routing/policy.hpp"
+#include "routing/choice.hpp"
 #include "routing/reason.hpp"
 
 namespace tidemark {
@@ -19,6 +19,8 @@ namespace tidemark {
 #define TIDEMARK_METRICS(X)                                                                            \
   X(statements_total, Counter, "Statements, by where they ran and why.")                               \
   X(read_wait_seconds, Histogram, "How long reads waited for a server to show their floor.")           \
+  X(statement_seconds, Histogram, "How long statements took on a server, until the end of the reply.") \
+  X(waiting_reads, Gauge, "Statements that wait for a server to show their floor, or for a Source.")   \
   X(read_timeouts_total, Counter, "Reads for which no Replica showed the floor in time.")              \
   X(read_redirects_total, Counter, "Reads sent to the Source because no Replica showed the floor.")    \
   X(read_retries_total, Counter, "Reads run again elsewhere after a Replica refused or dropped them.") \
@@ -31,6 +33,8 @@ namespace tidemark {
   X(client_connections_opened_total, Counter, "Connections accepted from clients.")                    \
   X(server_connections, Gauge, "Open connections to the server.")                                      \
   X(server_connections_opened_total, Counter, "Connections opened to the server.")                     \
+  X(pool_connections, Gauge, "Pooled connections to the server, by what they are doing.")              \
+  X(config_reloads_total, Counter, "Reloads of the configuration.")                                    \
   X(login_failures_total, Counter, "Logins of clients that failed.")                                   \
   X(errors_total, Counter, "Errors of Tidemark's own that clients received.")                          \
   X(session_store_failures_total, Counter, "Reads from and writes to the session store that failed.")  \
@@ -42,19 +46,24 @@ enum class Role : std::uint8_t { source, replica };
 // One thread's figures. Only that thread calls these methods. `server` is an index into the names given to Metrics.
 class alignas(64) ThreadMetrics {
  public:
-  explicit ThreadMetrics(std::size_t servers) : servers_(servers) {}
+  // Before its index goes to another server.
+  void forget_server(std::size_t server) {
+    Server& figures = servers_[server];
+    for (auto& by_reason : figures.statements) {
+      for (Cell& cell : by_reason) cell.set(0);
+    }
+    figures.probes.set(0);
+    figures.connections_opened.set(0);
+  }
 
-  void statement(std::size_t server, Role role, Reason reason) {
+  void statement(std::size_t server, Role role, Reason reason, routing::Duration took) {
     servers_[server].statements[static_cast<std::size_t>(role)][static_cast<std::size_t>(reason)].add();
+    statement_times_[static_cast<std::size_t>(role)].add(took);
   }
   void answered_here() { answered_here_.add(); }
 
-  void read_waited(routing::Duration wait) {
-    std::size_t bucket = 0;
-    while (bucket < wait_bounds.size() && wait > std::chrono::microseconds(wait_bounds[bucket])) ++bucket;
-    waits_[bucket].add();
-    waited_microseconds_.add(std::chrono::round<std::chrono::microseconds>(wait).count());
-  }
+  void read_waited(routing::Duration wait) { waits_.add(wait); }
+  void waiting_reads(std::size_t count) { waiting_.set(static_cast<std::int64_t>(count)); }
   void read_timed_out() { timeouts_.add(); }
   void read_redirected() { redirects_.add(); }
   void read_retried() { retries_.add(); }
@@ -67,6 +76,12 @@ class alignas(64) ThreadMetrics {
     figures.is_source.set(is_source);
     figures.serving.set(serving);
     figures.lag_microseconds.set(std::chrono::duration_cast<std::chrono::microseconds>(lag).count());
+  }
+
+  void pool_state(std::size_t server, unsigned idle, unsigned busy, unsigned held) {
+    servers_[server].pool_idle.set(idle);
+    servers_[server].pool_busy.set(busy);
+    servers_[server].pool_held.set(held);
   }
 
   void client_opened() {
@@ -90,6 +105,7 @@ class alignas(64) ThreadMetrics {
   void store_failed() { store_failures_.add(); }
 
  private:
+  friend class Metrics;
   friend class MetricsCollector;
 
   // In microseconds.
@@ -109,33 +125,55 @@ class alignas(64) ThreadMetrics {
     std::atomic<std::int64_t> value_ = 0;
   };
 
-  struct alignas(64) Server {
-    std::array<std::array<Cell, reason_texts.size()>, 2> statements;  // by Role, then Reason
-    Cell probes, up, is_source, serving, lag_microseconds, connections, connections_opened;
+  struct Histogram {
+    std::array<Cell, wait_bounds.size() + 1> buckets;
+    Cell nanoseconds;
+
+    void add(routing::Duration time) {
+      std::size_t bucket = 0;
+      while (bucket < wait_bounds.size() && time > std::chrono::microseconds(wait_bounds[bucket])) ++bucket;
+      buckets[bucket].add();
+      nanoseconds.add(std::chrono::nanoseconds(time).count());
+    }
   };
 
-  std::vector<Server> servers_;
-  std::array<Cell, wait_bounds.size() + 1> waits_;
+  struct alignas(64) Server {
+    std::array<std::array<Cell, reason_texts.size()>, 2> statements;  // by Role, then Reason
+    Cell probes, up, is_source, serving, lag_microseconds, connections, connections_opened, pool_idle, pool_busy,
+        pool_held;
+  };
+
+  std::array<Server, routing::max_servers> servers_;
+  Histogram waits_;
+  std::array<Histogram, 2> statement_times_;  // by Role
   std::array<Cell, sqlstates.size()> errors_;
-  Cell answered_here_, waited_microseconds_, timeouts_, redirects_, retries_;
+  Cell answered_here_, waiting_, timeouts_, redirects_, retries_;
   Cell clients_, clients_opened_, login_failures_, store_failures_;
 };
 
-// The figures of the whole process.
+// The figures of the whole process. But for thread(), it belongs to one thread.
 class Metrics {
  public:
-  // `servers`: the configured source and then the replicas, as Address::text().
-  Metrics(std::vector<std::string> servers, std::size_t threads);
+  explicit Metrics(std::size_t threads);
 
   ThreadMetrics& thread(std::size_t index) { return *threads_[index]; }
 
-  // In Prometheus's text format. From any thread.
+  // By index; empty for one that is not in use.
+  void name_servers(std::vector<std::string> names) { servers_ = std::move(names); }
+  void reloaded(bool accepted) { ++reloads_[accepted ? 0 : 1]; }
+
+  // Statements so far, over all servers and threads.
+  std::int64_t statements(Role role, Reason reason) const;
+  std::int64_t answered_here() const;
+
+  // In Prometheus's text format.
   std::string render() const;
 
  private:
   friend class MetricsCollector;
   std::vector<std::string> servers_;
   std::vector<std::unique_ptr<ThreadMetrics>> threads_;
+  std::array<double, 2> reloads_{};
 };
 
 }  // namespace tidemark

@@ -95,6 +95,14 @@ void Client::source_attached(Pooled& connection) {
   }
 }
 
+void Client::vacate(tidemark::Link& source, bool wrote) {
+  const auto on_source = [](const auto& entry) { return entry.second->on_source && !entry.first.empty(); };
+  if (!statements_.unclosed.empty() || std::any_of(statements_.all().begin(), statements_.all().end(), on_source)) {
+    source.prelude("DEALLOCATE ALL");
+  }
+  if (wrote) source.prelude("DISCARD SEQUENCES");
+}
+
 TransactionStatus Client::status() const {
   const Transaction& transaction = dispatcher_.transaction();
   if (transaction.place == Place::none) return TransactionStatus::idle;
@@ -156,6 +164,12 @@ bool Client::next_request() {
   completed_ = 0;
   submit(request, batch_.size());
   return true;
+}
+
+std::string_view Client::statement_text() {
+  const Item& first = batch_.items().front();
+  if (first.type == frontend::query) return parse_query(first.body(input())).value_or("");
+  return first.statement ? std::string_view(first.statement->text) : std::string_view();
 }
 
 void Client::send(Pooled& connection) {

@@ -31,10 +31,12 @@ class Client final : public tidemark::Client, private Batch::Context {
   bool refuse(const SqlError& error, Pooled* transaction) override;
   bool upload(std::string_view& in, std::string& to) override;
   bool conclude() override;
+  std::string_view statement_text() override;
   void before_upload() override;
   void remember_completed();
   void write_fatal(const SqlError& why) override { write_error_response(out(), "FATAL", why); }
   void source_attached(Pooled& connection) override;
+  void vacate(tidemark::Link& source, bool wrote) override;
   void source_detached() override { statements_.source_lost(); }
   void notified(std::string_view message) override;
 

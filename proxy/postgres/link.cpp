@@ -1,8 +1,11 @@
 #include "proxy/postgres/link.hpp"
 
+#include <fmt/core.h>
+
 #include "proxy/postgres/sql_text.hpp"
 #include "proxy/runtime/worker.hpp"
 #include "proxy/server/errand.hpp"
+#include "proxy/server/isolation.hpp"
 
 namespace tidemark::postgres {
 namespace {
@@ -92,6 +95,12 @@ void Link::apply(const Settings* from, const std::shared_ptr<const Settings>& to
 void Link::begin(const sql::TransactionModes& modes, bool failed) {
   prelude(begin_sql(modes));
   if (failed) query(failing_sql, {});
+}
+
+void Link::take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool /*autocommit*/) {
+  if (&from == to.get()) return;
+  prelude(fmt::format("{}; SET default_transaction_isolation = '{}'; SET default_transaction_read_only = {}",
+                      apply_sql(&from, *to), spelling_of(to->isolation), to->read_only));
 }
 
 void Link::keep_alive() { query("", {}); }

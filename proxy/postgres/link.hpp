@@ -28,6 +28,7 @@ class Link final : public tidemark::Link {
   void apply(const Settings* from, const std::shared_ptr<const Settings>& to) override;
   void begin(const sql::TransactionModes& modes, bool failed) override;
   void keep_alive() override;
+  void take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool autocommit) override;
   bool reset() override;
   void cancel(std::function<void()> done) override;
 

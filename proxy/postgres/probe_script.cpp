@@ -5,6 +5,7 @@
 #include "proxy/postgres/source_visibility.hpp"
 #include "proxy/postgres/sql_text.hpp"
 #include "proxy/probe/script.hpp"
+#include "routing/choice.hpp"
 #include "routing/hash.hpp"
 #include "routing/position_text.hpp"
 
@@ -18,7 +19,7 @@ using routing::Position;
 class PostgresScript final : public ProbeScript {
  public:
   explicit PostgresScript(routing::Cluster& cluster)
-      : cluster_(cluster), servers_(cluster.size()), visibility_(cluster) {}
+      : cluster_(cluster), servers_(routing::max_servers), visibility_(cluster) {}
 
   // The checkpointer tells runs apart: it starts anew when a backend crashes, and the postmaster does not.
   std::string survey(std::string_view /*version*/) const override {
@@ -29,7 +30,8 @@ class PostgresScript final : public ProbeScript {
         "'checkpointer'), "
         "CASE WHEN pg_is_in_recovery() THEN to_hex(greatest((SELECT timeline_id FROM pg_control_checkpoint()), "
         "(SELECT min_recovery_end_timeline FROM pg_control_recovery()))) "
-        "ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END, wal_block_size, bytes_per_wal_segment "
+        "ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END, wal_block_size, bytes_per_wal_segment, "
+        "pg_last_wal_replay_lsn() "
         "FROM pg_control_init()",
         postgres::instance_sql);
   }
@@ -39,19 +41,23 @@ class PostgresScript final : public ProbeScript {
     const auto page = parse_number(result.at(0, 7));
     const auto segment = parse_number(result.at(0, 8));
     if (!timeline || page.value_or(0) == 0 || segment.value_or(0) == 0) return std::nullopt;
-    Survey survey{.run = routing::stable_hash(result.at(0, 5), routing::stable_hash(result.at(0, 0))),
-                  .instance = std::string(result.at(0, 0)),
-                  .writable = result.at(0, 1) == "f",
-                  .fault = {}};
+    Survey survey;
+    survey.run = routing::stable_hash(result.at(0, 5), routing::stable_hash(result.at(0, 0)));
+    survey.instance = result.at(0, 0);
+    survey.writable = result.at(0, 1) == "f";
     if (result.at(0, 2) != "t") {
       survey.fault = fmt::format("probes lack a grant; run on the Source: GRANT pg_monitor TO {}", result.at(0, 3));
     }
     Server& known = servers_[server];
     const bool same = known.run == survey.run && known.writable == survey.writable;
-    known = {survey.run, survey.writable, std::string(result.at(0, 4)),
-             same ? std::max(known.timeline, *timeline) : *timeline};
+    known = {survey.run,
+             survey.writable,
+             std::string(result.at(0, 4)),
+             same ? std::max(known.timeline, *timeline) : *timeline,
+             *page,
+             *segment};
     visibility_.forget_question(server);
-    if (survey.writable && !same) new_source(known, *page, *segment);
+    if (survey.writable) add_past(known, parse_lsn(result.at(0, 9)), survey);
     return survey;
   }
 
@@ -92,29 +98,31 @@ class PostgresScript final : public ProbeScript {
     bool writable = false;
     std::string system_id;
     std::uint64_t timeline = 0;
+    std::uint64_t page_size = 1;
+    std::uint64_t segment_size = 1;
 
     Position at(std::uint64_t lsn) const { return Position::up_to(routing::postgres_origin(system_id, timeline), lsn); }
   };
 
-  void new_source(const Server& source, std::uint64_t page, std::uint64_t segment) {
+  // `recovered` is where recovery ended, at a promotion or after a crash. A clean restart forgets it, and then no loss
+  // can be proved.
+  static void add_past(const Server& source, std::optional<std::uint64_t> recovered, Survey& survey) {
     constexpr std::uint64_t remembered_timelines = 64;
-    page_size_ = page;
-    segment_size_ = segment;
-    snapshot_.clear();
-    visibility_.source_restarted();
     std::vector<routing::Span> past;
     for (std::uint64_t back = 1; back < source.timeline && back <= remembered_timelines; ++back) {
-      past.push_back({routing::postgres_origin(source.system_id, source.timeline - back), 1, UINT64_MAX});
+      past.push_back(
+          {routing::postgres_origin(source.system_id, source.timeline - back), 1, recovered.value_or(UINT64_MAX)});
     }
-    cluster_.source_inherited(Position(std::move(past)));
+    survey.past = Position(std::move(past));
+    if (recovered) survey.began_at = source.at(*recovered);
   }
 
   // At the start of a page the insert LSN points past the page's header, where replay never stops.
-  std::uint64_t before_header(std::uint64_t lsn) const {
+  static std::uint64_t before_header(const Server& source, std::uint64_t lsn) {
     constexpr std::uint64_t page_header = 24;
     constexpr std::uint64_t segment_header = 40;
-    if (lsn % segment_size_ == segment_header) return lsn - segment_header;
-    return lsn % page_size_ == page_header ? lsn - page_header : lsn;
+    if (lsn % source.segment_size == segment_header) return lsn - segment_header;
+    return lsn % source.page_size == page_header ? lsn - page_header : lsn;
   }
 
   // The flush LSN misses asynchronous commits. The insert LSN has them, but also moves with work that nobody can see
@@ -124,14 +132,19 @@ class PostgresScript final : public ProbeScript {
     const auto flushed = parse_lsn(result.at(0, 1));
     const auto inserted = parse_lsn(result.at(0, 2));
     if (!snapshot || !flushed || !inserted) return false;
+    const Server& source = servers_[server];
+    if (std::exchange(source_run_, source.run) != source.run) {
+      snapshot_.clear();
+      visibility_.source_restarted();
+    }
     if (snapshot_ != result.at(0, 0)) {
       snapshot_ = result.at(0, 0);
-      inserted_at_snapshot_ = before_header(*inserted);
+      inserted_at_snapshot_ = before_header(source, *inserted);
     }
-    const Position reached = servers_[server].at(std::max(*flushed, inserted_at_snapshot_));
+    const Position reached = source.at(std::max(*flushed, inserted_at_snapshot_));
     // A flush can stop at a page's end, inside a record that no Replica can replay until the rest follows.
-    const bool cut = *flushed % page_size_ == 0 && before_header(*inserted) > *flushed;
-    cluster_.source_reached(sent, reached, servers_[server].at(cut ? *flushed - 1 : *flushed));
+    const bool cut = *flushed % source.page_size == 0 && before_header(source, *inserted) > *flushed;
+    cluster_.source_reached(sent, reached, source.at(cut ? *flushed - 1 : *flushed));
     if (snapshot->running.empty() && result.at(0, 3) == "0") cluster_.server_showed(server, sent, reached);
     visibility_.source_answered(sent, std::move(*snapshot));
     if (asked_for_committers_) visibility_.committers_answered(sent, result, 1);
@@ -151,8 +164,7 @@ class PostgresScript final : public ProbeScript {
   routing::Cluster& cluster_;
   std::vector<Server> servers_;
   postgres::SourceVisibility visibility_;
-  std::uint64_t page_size_ = 1;
-  std::uint64_t segment_size_ = 1;
+  routing::RunId source_run_ = routing::no_run;
   std::string snapshot_;
   std::uint64_t inserted_at_snapshot_ = 0;
   bool asked_for_committers_ = false;

@@ -87,8 +87,8 @@ bool SourceVisibility::is_silent(ServerIndex replica, Time now) const {
 }
 
 bool SourceVisibility::wants_committers(Time now) const {
-  for (ServerIndex server = 0; server < replicas_.size(); ++server) {
-    if (cluster_.source() != server && is_silent(server, now)) return true;
+  for (ServerIndex server = 0; server < cluster_.size(); ++server) {
+    if (cluster_.source() != server && cluster_.is_listed(server) && is_silent(server, now)) return true;
   }
   return false;
 }
@@ -103,7 +103,7 @@ std::string_view SourceVisibility::committers_sql() {
 
 void SourceVisibility::committers_answered(Time sent, const QueryResult& result, std::size_t first) {
   const auto cleared_until = [&](Time time) {
-    for (ServerIndex server = 0; server < replicas_.size(); ++server) {
+    for (ServerIndex server = 0; server < cluster_.size(); ++server) {
       if (is_silent(server, sent)) replicas_[server].cleared = std::max(replicas_[server].cleared, time);
     }
   };
@@ -135,8 +135,8 @@ void SourceVisibility::settle(Time now) {
   const std::optional<ServerIndex> source = cluster_.source();
   if (!source || !snapshot_) return;
   Time all_cleared = Time::max();
-  for (ServerIndex server = 0; server < replicas_.size(); ++server) {
-    if (server == source) continue;
+  for (ServerIndex server = 0; server < cluster_.size(); ++server) {
+    if (server == source || !cluster_.is_listed(server)) continue;
     Replica& replica = replicas_[server];
     if (replica.unseen && std::all_of(replica.unseen->committed.begin(), replica.unseen->committed.end(),
                                       [&](std::uint64_t xid) { return snapshot_->shows(xid); })) {

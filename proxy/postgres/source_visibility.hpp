@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "proxy/server/link.hpp"
+#include "routing/choice.hpp"
 
 namespace tidemark::postgres {
 
@@ -24,7 +25,7 @@ struct XidSnapshot {
 // not answer, the Source's transactions that may be committing stand in.
 class SourceVisibility {
  public:
-  explicit SourceVisibility(routing::Cluster& cluster) : cluster_(cluster), replicas_(cluster.size()) {}
+  explicit SourceVisibility(routing::Cluster& cluster) : cluster_(cluster), replicas_(routing::max_servers) {}
 
   void source_restarted();
   void source_answered(Time sent, XidSnapshot snapshot);

@@ -16,6 +16,9 @@ class Monitor {
 
   // Lets each prober act once the events that are ready now have added their demand.
   void consider_soon();
+  // After a new setup. A server whose address is another now starts anew.
+  void list(ServerIndex server);
+  void reconnect(ServerIndex server) { probers_[server]->reconnect(); }
 
   routing::Cluster& cluster() { return cluster_; }
   const std::string& instance(ServerIndex server) const { return probers_[server]->survey().instance; }
@@ -25,6 +28,8 @@ class Monitor {
   const std::optional<mysql::Greeting>& greeting() const { return greeting_; }
   // Why no server is the Source.
   std::string source_trouble() const;
+  // Why a server is down, or serves no reads; empty if there is no trouble.
+  std::string trouble(ServerIndex server) const;
 
  private:
   friend class Prober;
@@ -42,6 +47,7 @@ class Monitor {
   std::optional<sql::Dialect> dialect_;
   std::unique_ptr<ProbeScript> script_;
   bool considering_ = false;
+  routing::ServerSet diverged_;
 };
 
 }  // namespace tidemark

@@ -14,9 +14,12 @@ constexpr Duration probe_interval = milliseconds(250);
 constexpr Duration survey_interval = milliseconds(2000);
 constexpr Duration unfit_survey_interval = milliseconds(500);
 constexpr Duration reconnect_interval = milliseconds(250);
+constexpr Duration name_patience = milliseconds(500);
 constexpr Duration replica_answer_limit = milliseconds(1500);
 // Longer, since giving a Source up stops more than giving a Replica up does.
 constexpr Duration source_answer_limit = milliseconds(5000);
+// For a writable server while another is too: a Source that hangs must not hold its successor up.
+constexpr Duration rival_answer_limit = milliseconds(1000);
 constexpr Duration unshipped_patience = milliseconds(5);
 
 }  // namespace
@@ -30,9 +33,12 @@ Prober::Prober(Worker& worker, Monitor& monitor, ServerIndex server)
 bool Prober::is_source() const { return worker_.cluster().source() == server_; }
 
 void Prober::consider(Time now) {
+  if (!worker_.setup().servers[server_].in_use) return;
   if (busy_) {
     const bool is_replica = survey_.run != routing::no_run && !survey_.writable;
-    const Time limit = sent_ + (is_replica ? replica_answer_limit : source_answer_limit);
+    const Time limit = sent_ + (is_replica                         ? replica_answer_limit
+                                : survey_.writable && !is_source() ? rival_answer_limit
+                                                                   : source_answer_limit);
     if (now < limit) return timer_.set_by(limit);
     return link_->fail(connection_error(worker_.server_name(server_) + " does not answer"));
   }
@@ -46,6 +52,13 @@ void Prober::consider(Time now) {
     return link_->connect();
   }
   ProbeScript& script = monitor_.script();
+  if (!worker_.cluster().source()) {
+    // The name of the configured Source may lead to its successor by now.
+    const bool may_have_moved =
+        worker_.setup().configured_source == server_ && !survey_.writable && now - connected_ > name_patience;
+    if (may_have_moved && !worker_.address(server_).is_literal()) return reconnect();
+    if (survey_.writable) survey_due_ = std::min(survey_due_, answered_ + unfit_survey_interval);
+  }
   if (now >= survey_due_) return send(script.survey(link_->server_version()), now, &Prober::read_survey);
   // A writable server beside another one is not probed: neither is known to be the Source.
   if (!survey_.fault.empty() || survey_.writable != is_source()) return timer_.set_by(survey_due_);
@@ -82,7 +95,7 @@ std::optional<Time> Prober::flush_at() const {
 void Prober::send(std::string_view sql, Time now, void (Prober::*read)(const QueryResult&)) {
   busy_ = true;
   sent_ = now;
-  timer_.set_by(now + replica_answer_limit);
+  timer_.set_by(now + rival_answer_limit);
   link_->query(sql, [this, read](QueryResult& result) {
     if (link_->closed()) return;
     busy_ = false;
@@ -95,9 +108,19 @@ void Prober::send(std::string_view sql, Time now, void (Prober::*read)(const Que
 
 void Prober::on_logged_in() {
   monitor_.met(*link_);
+  connected_ = net::Clock::now();
   busy_ = false;
   survey_due_ = {};
   consider(net::Clock::now());
+}
+
+void Prober::reconnect() {
+  link_.reset();
+  busy_ = false;
+  answered_ = {};
+  failure_.clear();
+  become({});
+  monitor_.consider_soon();
 }
 
 void Prober::on_lost(const SqlError& why) {
@@ -117,12 +140,19 @@ void Prober::read_survey(const QueryResult& result) {
     return link_->fail(result.error.value_or(connection_error("the answer to a probe is not understood")));
   }
   failure_.clear();
+  // A listed Replica that was merely left writable must not put the Source in doubt.
+  if (survey->writable && survey->replicates && worker_.setup().configured_source != server_) {
+    survey->writable = false;
+    survey->fault = "it replicates but is writable; run there: SET GLOBAL read_only = ON";
+  }
   survey_due_ = answered_ + (survey->fault.empty() ? survey_interval : unfit_survey_interval);
+
   become(std::move(*survey));
 }
 
 void Prober::read_probe(const QueryResult& result) {
   if (result.error) log::warning("a probe of {} failed: {}", worker_.server_name(server_), result.error->message);
+  if (is_source()) worker_.cluster().source_inherited(survey_.past, survey_.began_at);
   if (!result.error && survey_.writable == is_source() && monitor_.script().read_probe(server_, sent_, result)) return;
   survey_due_ = {};
 }
@@ -135,14 +165,15 @@ void Prober::read_flush(const QueryResult& result) {
 }
 
 void Prober::become(Survey survey) {
-  if (survey.run == survey_.run && survey.writable == survey_.writable && survey.fault == survey_.fault) return;
-  const std::string& name = worker_.server_name(server_);
-  if (!survey.fault.empty()) {
-    log::warning("{} {}: {}", survey.writable ? "all reads stay on" : "no reads go to", name, survey.fault);
-  } else if (survey.run != routing::no_run) {
-    log::info("{} is up and {}", name, survey.writable ? "writable" : "read-only");
-  }
+  const bool same = survey.run == survey_.run && survey.writable == survey_.writable && survey.fault == survey_.fault;
   survey_ = std::move(survey);
+  if (same) return;
+  const std::string& name = worker_.server_name(server_);
+  if (!survey_.fault.empty()) {
+    log::warning("{} {}: {}", survey_.writable ? "all reads stay on" : "no reads go to", name, survey_.fault);
+  } else if (survey_.run != routing::no_run) {
+    log::info("{} is up and {}", name, survey_.writable ? "writable" : "read-only");
+  }
   probed_ = {};
   monitor_.changed(server_);
 }

@@ -16,6 +16,8 @@ class Prober final : private Link::Observer {
 
   // Sends whatever is due or wanted, or sets a time to.
   void consider(Time now);
+  // Ends the run, and starts anew with whatever the server's address leads to now.
+  void reconnect();
 
   const Survey& survey() const { return survey_; }
   // Why the server is down; empty while it is up, and before the first attempt has ended.
@@ -43,6 +45,7 @@ class Prober final : private Link::Observer {
   std::string failure_;
   bool busy_ = false;
   Time sent_{};
+  Time connected_{};
   Time answered_{};
   Time probed_{};
   Time flushed_{};

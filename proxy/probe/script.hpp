@@ -14,6 +14,9 @@ struct Survey {
   routing::RunId run = routing::no_run;
   std::string instance;  // what Link::introduce() answers on it
   bool writable = false;
+  bool replicates = false;  // MySQL: it applies another server's log, though it is writable
+  routing::Position past;   // see Cluster::source_inherited
+  std::optional<routing::Position> began_at;
   std::string fault;  // what keeps it from holding the promise, and how to mend that; empty if nothing does
 };
 

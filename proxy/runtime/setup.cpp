@@ -4,11 +4,8 @@
 
 namespace tidemark {
 
-Setup::Setup(Config loaded)
-    : config(std::move(loaded)), rules(config.routing), server_tls(config.tls.servers), servers{config.source} {
+Setup::Setup(Config loaded) : config(std::move(loaded)), rules(config.routing), server_tls(config.tls.servers) {
   if (!config.tls.clients.cert_file.empty()) client_tls.emplace(config.tls.clients);
-  servers.insert(servers.end(), config.replicas.begin(), config.replicas.end());
-  for (const net::Address& server : servers) server_names.push_back(server.text());
   if (config.protocol != Protocol::postgres) return;
   for (const User& known : config.users)
     scram_secrets.push_back(postgres::ScramSecret::derive(known.name, known.password));

@@ -8,6 +8,7 @@
 #include "proxy/config/config.hpp"
 #include "proxy/config/routing_rules.hpp"
 #include "proxy/net/tls.hpp"
+#include "proxy/runtime/server_list.hpp"
 
 namespace tidemark {
 
@@ -25,8 +26,8 @@ struct Setup {
   RoutingRules rules;
   std::optional<net::TlsContext> client_tls;
   net::TlsContext server_tls;
-  std::vector<net::Address> servers;  // the configured source first
-  std::vector<std::string> server_names;
+  std::vector<ServerSlot> servers;  // by ServerIndex
+  std::size_t configured_source = 0;
   std::vector<postgres::ScramSecret> scram_secrets;  // in the order of the users
 };
 

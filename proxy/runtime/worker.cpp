@@ -1,5 +1,7 @@
 #include "proxy/runtime/worker.hpp"
 
+#include <pthread.h>
+
 #include "proxy/catalog/catalog.hpp"
 #include "proxy/mysql/client.hpp"
 #include "proxy/mysql/link.hpp"
@@ -13,26 +15,77 @@ constexpr std::size_t max_unused_catalogs = 256;
 
 }  // namespace
 
-Shared::Shared(Config config) : setup(std::move(config)), metrics(setup.server_names, setup.config.threads) {
-  if (setup.config.sessions.store == Config::Sessions::Store::memory) {
-    names = std::make_unique<routing::Names>(setup.config.sessions.max_names, net::Clock::now());
+Shared::Shared(const Config& config) : metrics(config.threads) {
+  if (config.sessions.store == Config::Sessions::Store::memory) {
+    names = std::make_unique<routing::Names>(config.sessions.max_names, net::Clock::now());
   }
 }
 
-Worker::Worker(Shared& shared, std::size_t index)
+Worker::Worker(Shared& shared, std::size_t index, std::shared_ptr<const Setup> setup)
     : shared_(shared),
+      setup_(setup),
       metrics(shared.metrics.thread(index)),
       room(loop, [this] { monitor.consider_soon(); }),
       monitor(*this),
       profiles(*this) {
-  for (ServerIndex server = 0; server < server_count(); ++server)
-    pools_.push_back(std::make_unique<Pool>(*this, server));
+  adopt(std::move(setup));
   if (config().sessions.store == Config::Sessions::Store::redis)
     redis_ = std::make_unique<RedisFloors>(loop, config().sessions);
-  monitor.consider_soon();
+}
+
+void Worker::run() {
+  // A batch thread does not pre-empt whoever has just woken it, so it finds more to do at each wake-up.
+  const sched_param no_priority{};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  loop.run();
+}
+
+void Worker::adopt(std::shared_ptr<const Setup> setup) {
+  const std::shared_ptr<const Setup> old = std::exchange(setup_, std::move(setup));
+  // Callers up the stack may still point into it.
+  retire(std::const_pointer_cast<Setup>(old));
+  cluster().set_max_lag(config().reads.policy.max_lag);
+  for (ServerIndex server = 0; server < setup_->servers.size(); ++server) {
+    const bool is_new = server == pools_.size();
+    if (is_new) pools_.push_back(std::make_unique<Pool>(*this, server));
+    monitor.list(server);
+    if (is_new) continue;
+    const bool moved = old->servers[server].address != address(server);
+    if (moved) metrics.forget_server(server);
+    if (moved || old->servers[server].in_use != setup_->servers[server].in_use) monitor.reconnect(server);
+  }
+  room.wake();
+}
+
+void Worker::drain(std::function<void()> done) {
+  drained_ = std::move(done);
+  draining_ = true;
+  if (clients_.empty()) return std::exchange(drained_, nullptr)();
+  std::vector<std::shared_ptr<Client>> clients;
+  clients.reserve(clients_.size());
+  for (const auto& [id, client] : clients_) clients.push_back(client);
+  for (const auto& client : clients) client->leave_if_idle();
+}
+
+WorkerStatus Worker::status() {
+  WorkerStatus status{.clients = clients_.size(), .servers = {}, .staying = staying.all()};
+  metrics.waiting_reads(waiting_reads);
+  for (ServerIndex server = 0; server < pools_.size(); ++server) {
+    const Pool::Usage usage = pool(server).usage();
+    metrics.pool_state(server, usage.idle, usage.busy, usage.held);
+    if (!setup().servers[server].in_use) continue;
+    const char* const role = cluster().run(server) == routing::no_run ? "down"
+                             : cluster().source() == server           ? "source"
+                             : cluster().is_writable(server)          ? "writable"
+                                                                      : "replica";
+    status.servers.push_back(
+        {server_name(server), role, cluster().serves(server), cluster().lag(server), monitor.trouble(server), usage});
+  }
+  return status;
 }
 
 Worker::~Worker() {
+  drained_ = nullptr;
   while (!clients_.empty()) clients_.begin()->second->close();
   catalogs_.clear();
   kept_.clear();
@@ -60,6 +113,7 @@ void Worker::client_closed(Client& client, bool admitted) {
   if (admitted) --shared_.clients;
   registry().remove(client.id());
   retire(std::move(clients_.extract(client.id()).mapped()));
+  if (drained_ && clients_.empty()) std::exchange(drained_, nullptr)();
 }
 
 void Worker::with_client(const Registry::Entry& target, std::function<void(Client&, std::function<void()>)> action,
@@ -105,9 +159,7 @@ Identity Worker::own_identity(const std::string& user, const std::string& databa
 }
 
 std::shared_ptr<Account> Worker::account(Identity identity) {
-  return accounts_.get(identity.key(), [&] {
-    return std::make_shared<Account>(Account{std::move(identity), std::vector<Account::Shelf>(server_count())});
-  });
+  return accounts_.get(identity.key(), [&] { return std::make_shared<Account>(Account{std::move(identity)}); });
 }
 
 std::shared_ptr<Catalog> Worker::catalog(const std::string& user, const std::string& database) {

@@ -12,6 +12,7 @@
 #include "proxy/probe/waiting_room.hpp"
 #include "proxy/runtime/registry.hpp"
 #include "proxy/runtime/setup.hpp"
+#include "proxy/runtime/status.hpp"
 #include "proxy/server/interner.hpp"
 #include "proxy/server/pool.hpp"
 #include "proxy/server/statement_cache.hpp"
@@ -24,9 +25,8 @@ class Client;
 
 // The little that threads share.
 struct Shared {
-  explicit Shared(Config config);
+  explicit Shared(const Config& config);
 
-  Setup setup;
   Metrics metrics;
   Registry registry;
   std::unique_ptr<routing::Names> names;                  // with sessions.store: memory
@@ -37,10 +37,20 @@ struct Shared {
 // One thread: its loop, and everything that lives on it.
 class Worker {
  public:
-  Worker(Shared& shared, std::size_t index);
+  Worker(Shared& shared, std::size_t index, std::shared_ptr<const Setup> setup);
   ~Worker();
 
+  // On the worker's own thread, until its loop is stopped.
+  void run();
+
   void serve(net::Accepted socket);
+  // Takes a new config or list of servers on. No client is dropped.
+  void adopt(std::shared_ptr<const Setup> setup);
+  // Closes each client as soon as it is between transactions, and then calls `done`.
+  void drain(std::function<void()> done);
+  bool draining() const { return draining_; }
+  // Brings the gauges up to date that the data path does not keep.
+  WorkerStatus status();
   void client_closed(Client& client, bool admitted);
   // Whether there is room for one more client to log in.
   bool admit();
@@ -48,8 +58,8 @@ class Worker {
   void with_client(const Registry::Entry& target, std::function<void(Client&, std::function<void()>)> action,
                    std::function<void()> done);
 
-  const Setup& setup() const { return shared_.setup; }
-  const Config& config() const { return shared_.setup.config; }
+  const Setup& setup() const { return *setup_; }
+  const Config& config() const { return setup_->config; }
   Registry& registry() { return shared_.registry; }
   routing::Names* names() { return shared_.names.get(); }
   RedisFloors* redis() { return redis_.get(); }
@@ -58,9 +68,8 @@ class Worker {
   void note_schema_change(Time now);
   std::size_t next_turn() { return ++turn_; }
 
-  std::size_t server_count() const { return setup().servers.size(); }
-  const net::Address& address(ServerIndex server) const { return setup().servers[server]; }
-  const std::string& server_name(ServerIndex server) const { return setup().server_names[server]; }
+  const net::Address& address(ServerIndex server) const { return setup().servers[server].address; }
+  const std::string& server_name(ServerIndex server) const { return setup().servers[server].name; }
   Pool& pool(ServerIndex server) { return *pools_[server]; }
   Link::Pointer make_link(ServerIndex server, const Identity& identity, Link::Observer& observer);
   // For Tidemark's own statements.
@@ -75,20 +84,23 @@ class Worker {
   void dismiss(void* object);
 
   bool ready() const { return ready_; }  // from any thread
-  void set_ready(bool ready) { ready_.store(ready, std::memory_order_relaxed); }
+  void set_ready() { ready_.store(true, std::memory_order_relaxed); }
 
  private:
   Shared& shared_;
+  std::shared_ptr<const Setup> setup_;
 
  public:
   net::Loop loop;
   ThreadMetrics& metrics;
   sql::Statement scratch;  // too large to keep for each client
   ShortReads short_reads;
+  StayingReads staying;
   CustomSettings custom_settings;
   Interner<const Settings> settings;
   Interner<const SharedStatement> statements;
   postgres::ScramCache scram_cache;
+  std::size_t waiting_reads = 0;
 
  private:
   std::vector<std::shared_ptr<void>> retired_;
@@ -106,6 +118,8 @@ class Worker {
   std::unordered_map<void*, std::shared_ptr<void>> kept_;
   std::unordered_map<std::uint32_t, std::shared_ptr<Client>> clients_;
   std::size_t turn_ = 0;
+  std::function<void()> drained_;
+  bool draining_ = false;
   std::atomic<bool> ready_ = false;
 };
 

@@ -51,7 +51,7 @@ void Link::advance_login() {
     stream_.consume(size - in.size());
     if (step == Login::Step::failed) return fail(login().error());
     if (step == Login::Step::start_tls) {
-      stream_.start_tls(worker_.setup().server_tls, worker_.address(server_).host);
+      stream_.start_tls(worker_.setup().server_tls, worker_.setup().servers[server_].certificate_host);
       continue;
     }
     stream_.flush();

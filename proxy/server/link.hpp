@@ -104,6 +104,8 @@ class Link : private net::Stream::Handler {
   virtual void begin(const sql::TransactionModes& modes, bool failed) = 0;
   virtual void set_next_transaction(const sql::TransactionModes& /*modes*/) {}
   virtual void keep_alive() = 0;
+  // Gives a Source connection another client's session, of which `autocommit` is a part.
+  virtual void take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool autocommit) = 0;
   // Makes it fit for another client; false if it cannot be.
   virtual bool reset() = 0;
   // Stops what it is running, through another connection.

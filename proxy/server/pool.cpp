@@ -25,23 +25,25 @@ Pool::Pool(Worker& worker, ServerIndex server)
 Role Pool::role() const { return worker_.cluster().source() == server_ ? Role::source : Role::replica; }
 
 void Pool::borrow(const Loan& loan, Borrower& borrower, Time now) {
-  if (Pooled* const connection = find(loan, now)) return lend(*connection, loan, borrower, now);
+  if (Pooled* const connection = queue_.empty() || loan.short_read ? find(loan, now) : nullptr)
+    return lend(*connection, loan, borrower, now);
   borrower.loan_ = loan;
   borrower.asked_ = now;
-  ++loan.account->shelves[server_].waiting;
+  ++loan.account->shelf(server_).waiting;
   queue_.push_back(borrower);
   timer_.set_by(now + turn_limit);
-  open_for(borrower, now);
+  serve_queue(now);
+  if (borrower.is_linked()) open_for(borrower, now);
 }
 
 void Pool::withdraw(Borrower& borrower) {
   if (!borrower.is_linked()) return;
   borrower.unlink();
-  --borrower.loan_.account->shelves[server_].waiting;
+  --borrower.loan_.account->shelf(server_).waiting;
 }
 
 Pooled* Pool::find(const Loan& loan, Time now) {
-  Account::Shelf& shelf = loan.account->shelves[server_];
+  Account::Shelf& shelf = loan.account->shelf(server_);
   if (loan.short_read) {
     for (Pooled* const connection : shelf.sharing) {
       if (connection->settings_ == loan.settings && connection->link_->owed() < max_sharers) return connection;
@@ -51,7 +53,9 @@ Pooled* Pool::find(const Loan& loan, Time now) {
   for (auto candidate = shelf.idle.rbegin(); candidate != shelf.idle.rend(); ++candidate) {
     const Pooled& connection = **candidate;
     if (connection.role_ == Role::source) {
-      if (now - connection.opened_ >= source_reuse_time || connection.opened_ < worker_.schema_changed()) continue;
+      const bool as_new = !connection.settings_ && now - connection.opened_ < source_reuse_time &&
+                          connection.opened_ > worker_.schema_changed();
+      if (loan.settings ? (connection.custom_defined_ & ~loan.settings->custom_defined).any() : !as_new) continue;
     } else if (connection.settings_ != loan.settings) {
       if (best == shelf.idle.rend() && (connection.custom_defined_ & ~loan.settings->custom_defined).none()) {
         best = candidate;
@@ -69,6 +73,7 @@ Pooled* Pool::find(const Loan& loan, Time now) {
 
 void Pool::lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now) {
   if (connection.role_ == Role::source) {
+    connection.takes_turns_ = loan.settings != nullptr;
     connection.hold(borrower);
   } else {
     connection.apply(loan.settings);
@@ -92,13 +97,17 @@ void Pool::serve_queue(Time now) {
     if (next == queue_.end()) break;
     Borrower& borrower = *next;
     const bool starved = misses == 0 && now - borrower.asked_ >= turn_limit;
-    if (Pooled* const connection = find(borrower.loan_, now)) {
+    Pooled* connection = find(borrower.loan_, now);
+    if (connection == nullptr && borrower.loan_.settings && counted_ >= limit() && reclaim(*borrower.loan_.account)) {
+      connection = find(borrower.loan_, now);
+    }
+    if (connection != nullptr) {
       withdraw(borrower);
       const Loan loan = std::move(borrower.loan_);
       lend(*connection, loan, borrower, now);
       continue;
     }
-    if (starved || counted_ < worker_.config().pool.replica_connections) open_for(borrower, now);
+    if (starved || counted_ < limit()) open_for(borrower, now);
     ++misses;
   }
   serving_queue_ = false;
@@ -106,27 +115,44 @@ void Pool::serve_queue(Time now) {
 
 void Pool::open_for(Borrower& borrower, Time now) {
   const std::shared_ptr<Account> account = borrower.loan_.account;
-  Account::Shelf& shelf = account->shelves[server_];
+  Account::Shelf& shelf = account->shelf(server_);
   if (shelf.opening >= shelf.waiting) return;
   if (role() == Role::replica) {
     if (now < shelf.rest_until) {
       if (shelf.open == 0) refuse(borrower, connection_error(worker_.server_name(server_) + " refuses logins"));
       return;
     }
-    if (counted_ >= worker_.config().pool.replica_connections && !close_one_idle()) return;
   }
+  if (borrower.loan_.settings && counted_ >= limit() && !close_one_idle()) return;
   Pooled& connection =
       *all_.emplace_back(std::make_shared<Pooled>(*this, account, role(), worker_.cluster().run(server_)));
   connection.place_ = std::prev(all_.end());
   ++shelf.opening;
+  connection.takes_turns_ = connection.role_ == Role::source && borrower.loan_.settings;
   set_counted(connection, true);
   connection.link_->connect();
+}
+
+unsigned Pool::limit() const {
+  return role() == Role::source ? worker_.config().pool.source_connections : worker_.config().pool.replica_connections;
+}
+
+// Puts a parked connection on its shelf: one of the wanted account's, if there is one near the front.
+bool Pool::reclaim(const Account& wanted) {
+  if (parked_.empty()) return false;
+  auto chosen = parked_.begin();
+  int looked = 0;
+  while (chosen != parked_.end() && chosen->account_.get() != &wanted && ++looked < max_queue_misses) ++chosen;
+  Pooled& connection = chosen != parked_.end() && chosen->account_.get() == &wanted ? *chosen : parked_.front();
+  connection.unpark();
+  connection.holder_->on_reclaimed();
+  return true;
 }
 
 bool Pool::close_one_idle() {
   for (const auto& connection : all_) {
     const std::vector<Pooled*>& idle = connection->shelf().idle;
-    if (idle.empty()) continue;
+    if (idle.empty() || !idle.front()->counted_) continue;
     remove(*idle.front());
     return true;
   }
@@ -170,22 +196,22 @@ void Pool::shelve(Pooled& connection) {
   const Time now = net::Clock::now();
   connection.stop_sharing();
   connection.shared_ = false;
-  const bool over_limit = !connection.counted_ && connection.role_ == Role::replica &&
-                          counted_ >= worker_.config().pool.replica_connections;
+  const bool over_limit = !connection.counted_ && connection.role_ == Role::replica && counted_ >= limit();
   if (connection.doomed_ || over_limit) {
     remove(connection);
   } else {
     set_counted(connection, true);
     connection.since_ = now;
-    connection.shelf().idle.push_back(&connection);
-    timer_.set_by(connection.role_ == Role::source ? connection.opened_ + source_reuse_time
-                                                   : now + worker_.config().pool.idle_time);
+    std::vector<Pooled*>& idle = connection.shelf().idle;
+    if (connection.role_ == Role::source) std::erase(idle, &connection);
+    idle.push_back(&connection);
+    timer_.set_by(connection.idle_until());
   }
   serve_queue(now);
 }
 
 void Pool::set_counted(Pooled& connection, bool counted) {
-  counted = counted && connection.role_ == Role::replica;
+  if (connection.role_ == Role::source) counted = connection.takes_turns_ && !connection.gone_;
   if (std::exchange(connection.counted_, counted) == counted) return;
   counted ? ++counted_ : --counted_;
   if (!counted && !queue_.empty()) timer_.set_by(net::Clock::now());
@@ -197,6 +223,7 @@ void Pool::remove(Pooled& connection) {
   --(connection.ready_ ? shelf.open : shelf.opening);
   std::erase(shelf.idle, &connection);
   connection.stop_sharing();
+  connection.unpark();
   set_counted(connection, false);
   connection.link_->close();
   worker_.retire(std::move(*connection.place_));
@@ -214,14 +241,32 @@ void Pool::server_changed() {
   while (!waiting.empty()) refuse(waiting.front(), std::nullopt);
 }
 
+void Pool::source_is(routing::RunId run) {
+  for (const std::shared_ptr<Pooled>& connection : std::vector(all_.begin(), all_.end())) {
+    if (connection->role_ != Role::source || connection->run_ == run) continue;
+    connection->link_->fail(connection_error("another server has become the Source"));
+  }
+}
+
+Pool::Usage Pool::usage() const {
+  Usage usage;
+  for (const auto& connection : all_) {
+    ++(connection->holder_ != nullptr                         ? usage.held
+       : connection->ready_ && connection->link_->owed() == 0 ? usage.idle
+                                                              : usage.busy);
+  }
+  usage.waiting = static_cast<unsigned>(std::distance(queue_.begin(), queue_.end()));
+  return usage;
+}
+
 void Pool::close_all() {
   while (!all_.empty()) remove(*all_.front());
 }
 
 void Pool::tend() {
   const Time now = net::Clock::now();
-  const Duration limit = role() == Role::replica ? queue_limit : worker_.config().reads.policy.deadline;
-  while (!queue_.empty() && now - queue_.front().asked_ >= limit) {
+  const Duration patience = role() == Role::replica ? queue_limit : worker_.config().reads.policy.deadline;
+  while (!queue_.empty() && now - queue_.front().asked_ >= patience) {
     refuse(queue_.front(), connection_error("no connection to " + worker_.server_name(server_) + " came free in time"));
   }
   serve_queue(now);
@@ -250,8 +295,7 @@ std::optional<Time> Pool::tend(Pooled& connection, Time now) {
     connection.link_->evict(true);
     connection.abandoned();
   } else if (connection.link_->owed() == 0) {
-    const Time limit = connection.role_ == Role::source ? connection.opened_ + source_reuse_time
-                                                        : connection.since_ + worker_.config().pool.idle_time;
+    const Time limit = connection.idle_until();
     if (now < limit) return limit;
     remove(connection);
   }

@@ -25,13 +25,20 @@ struct Account {
   };
 
   Identity identity;
-  std::vector<Shelf> shelves;  // by server
+
+  Shelf& shelf(ServerIndex server) {
+    while (shelves.size() <= server) shelves.push_back(std::make_unique<Shelf>());
+    return *shelves[server];
+  }
+
+  std::vector<std::unique_ptr<Shelf>> shelves = {};
 };
 
 struct Loan {
   std::shared_ptr<Account> account;
-  std::shared_ptr<const Settings> settings = {};  // for a Replica
-  bool short_read = false;                        // it may share the connection with others like it
+  std::shared_ptr<const Settings> settings =
+      {};                   // for a Replica, and for a Source connection that clients take turns on
+  bool short_read = false;  // it may share the connection with others like it
 };
 
 using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
@@ -46,6 +53,8 @@ class Borrower : public boost::intrusive::list_base_hook<boost::intrusive::tag<B
   // For a connection that it holds.
   virtual void on_held_lost(Pooled& connection, const SqlError& why) = 0;
   virtual void on_notification(std::string_view /*message*/) {}
+  // A connection that it has parked goes to another client. It must release() it.
+  virtual void on_reclaimed() {}
 
  protected:
   ~Borrower() = default;
@@ -57,7 +66,7 @@ class Borrower : public boost::intrusive::list_base_hook<boost::intrusive::tag<B
 };
 
 // A server connection, and its standing in the pool.
-class Pooled final : private Link::Observer {
+class Pooled final : private Link::Observer, public boost::intrusive::list_base_hook<AutoUnlink> {
  public:
   Pooled(Pool& pool, std::shared_ptr<Account> account, Role role, routing::RunId run);
 
@@ -73,6 +82,14 @@ class Pooled final : private Link::Observer {
   // Keeps it for one client, outside the pool's count, until release().
   void hold(Borrower& holder);
   void release();
+  // As release(), where what it still owes is only tidying up that the next client can queue behind.
+  void hand_on();
+  // Its holder can do without it from now on, or cannot any more.
+  void park();
+  void unpark();
+  // The settings of the Source connection's last client.
+  const std::shared_ptr<const Settings>& settings() const { return settings_; }
+  void leave_with(std::shared_ptr<const Settings> settings);
   // It is closed as soon as no client waits for it, and whatever it still runs is cancelled.
   void doom();
   // A client has stopped waiting for its reply.
@@ -88,6 +105,7 @@ class Pooled final : private Link::Observer {
   void on_idle() override;
   void on_notification(std::string_view message) override;
   void stop_sharing();
+  Time idle_until() const;
   Account::Shelf& shelf();
 
   Pool& pool_;
@@ -104,6 +122,7 @@ class Pooled final : private Link::Observer {
   Time since_{};  // when it went idle, or took the first of the reads that it shares
   bool ready_ = false;
   bool counted_ = false;
+  bool takes_turns_ = false;  // a Source connection under pool.mode: transaction
   bool shared_ = false;
   bool doomed_ = false;
   bool gone_ = false;
@@ -123,9 +142,17 @@ class Pool {
   void withdraw(Borrower& borrower);
   // The server went down, restarted or changed its role.
   void server_changed();
+  // Ends every Source connection to any other run, whatever it is in the middle of.
+  void source_is(routing::RunId run);
   void close_all();
 
-  std::size_t size() const { return all_.size(); }
+  struct Usage {
+    unsigned idle = 0;
+    unsigned busy = 0;
+    unsigned held = 0;
+    unsigned waiting = 0;
+  };
+  Usage usage() const;
 
  private:
   friend class Pooled;
@@ -135,6 +162,8 @@ class Pool {
   void serve_queue(Time now);
   void open_for(Borrower& borrower, Time now);
   bool close_one_idle();
+  bool reclaim(const Account& wanted);
+  unsigned limit() const;
   void refuse(Borrower& borrower, const std::optional<SqlError>& why);
   void became_ready(Pooled& connection);
   void could_not_open(Pooled& connection, const SqlError& why);
@@ -152,6 +181,7 @@ class Pool {
                          boost::intrusive::constant_time_size<false>>
       queue_;
   unsigned counted_ = 0;
+  boost::intrusive::list<Pooled, boost::intrusive::constant_time_size<false>> parked_;  // the longest first
   bool serving_queue_ = false;
   net::Timer timer_;
 };

@@ -12,13 +12,15 @@ Pooled::Pooled(Pool& pool, std::shared_ptr<Account> account, Role role, routing:
       opened_(net::Clock::now()),
       link_(pool.worker_.make_link(pool.server_, account_->identity, *this)) {}
 
-Account::Shelf& Pooled::shelf() { return account_->shelves[pool_.server_]; }
+Account::Shelf& Pooled::shelf() { return account_->shelf(pool_.server_); }
 
 void Pooled::on_logged_in() {
   link_->introduce(role_, [this](QueryResult& result) {
     if (result.error) return link_->fail(*result.error);
     // One host name can lead to several servers, and a server can restart between two probes.
     if (result.at(0, 0) != pool_.worker_.monitor.instance(pool_.server_)) {
+      // The Source's name has moved on. Those who wait choose again once it has been probed.
+      if (role_ == Role::source) return pool_.worker_.monitor.reconnect(pool_.server_);
       link_->fail(connection_error(pool_.worker_.server_name(pool_.server_) +
                                    " leads to another server than the one that is probed"));
     }
@@ -64,10 +66,35 @@ void Pooled::hold(Borrower& holder) {
 
 void Pooled::release() {
   holder_ = nullptr;
+  unpark();
   link_->when_drained = nullptr;
   if (gone_) return;
   if (link_->owed() > 0) return abandoned();
   pool_.shelve(*this);
+}
+
+void Pooled::hand_on() {
+  holder_ = nullptr;
+  pool_.shelve(*this);
+}
+
+void Pooled::park() {
+  if (is_linked() || gone_) return;
+  pool_.parked_.push_back(*this);
+  // Not from inside its holder's own call.
+  if (!pool_.queue_.empty()) pool_.timer_.set_by(Time{});
+}
+
+void Pooled::unpark() { unlink(); }
+
+void Pooled::leave_with(std::shared_ptr<const Settings> settings) {
+  custom_defined_ |= settings->custom_defined;
+  settings_ = std::move(settings);
+}
+
+Time Pooled::idle_until() const {
+  if (role_ == Role::replica) return since_ + pool_.worker_.config().pool.idle_time;
+  return (takes_turns_ ? since_ : opened_) + Pool::source_reuse_time;
 }
 
 void Pooled::stop_sharing() {
