@@ -92,7 +92,7 @@ def _against_pgbouncer(name: str, about: str, workload: str, tls: bool = False) 
     return Scenario(name, about, _work(workload), (HAPROXY, PGBOUNCER, PROXYSQL, *OURS), targets, HAPROXY, tls=tls)
 
 
-def _bulk(name: str, about: str, measure: Measure, on_source: bool = False, postgres_only: bool = False) -> Scenario:
+def _bulk(name: str, about: str, measure: Measure, postgres_only: bool = False) -> Scenario:
     return Scenario(
         name,
         about,
@@ -102,7 +102,6 @@ def _bulk(name: str, about: str, measure: Measure, on_source: bool = False, post
         HAPROXY,
         modes=("text",) if postgres_only else ("text", "prepared"),
         dialects=("postgres",) if postgres_only else DIALECTS,
-        on_source=on_source,
     )
 
 
@@ -214,7 +213,7 @@ SCENARIOS = (
         on_source=True,
     ),
     _bulk("rows", "results of 100,000 rows, 2 clients", _work("rows", 2)),
-    _bulk("copy", "COPY of 100,000 rows to one client", m.under(copy_out, 1), on_source=True, postgres_only=True),
+    _bulk("copy", "COPY of 100,000 rows to one client", m.under(copy_out, 1), postgres_only=True),
     _bulk("big-statement", "reads whose text is 1 MB long, 2 clients", _work("big", 2)),
     _against_pgbouncer("tls", "point selects, 32 clients over TLS, which HAProxy leaves to the server", "point", True),
     _against_pgbouncer("connect", "a new connection for each point select, 32 clients", "connect"),
