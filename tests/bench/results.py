@@ -53,7 +53,8 @@ class Result:
         fullest_first = sorted((figures for run in self.rounds for figures in run.values()), key=len, reverse=True)
         columns = list(dict.fromkeys(what for figures in fullest_first for what in figures))
         rows = [[one.name, *(self.cell(one, what) for what in columns)] for one in self.measured()]
-        lines += _aligned([["", *(what.heading for what in columns)], *rows])
+        if rows:
+            lines += _aligned([["", *(what.heading for what in columns)], *rows])
         lines += [f"  FAILED  {name}: {reason}" for name, reason in self.failures.items()]
         lines += filter(None, map(self._verdict, self.scenario.targets))
         return "\n".join(lines) + "\n"
