@@ -12,6 +12,13 @@ usage: ./dev cluster start mysql|mariadb|postgres [OWNER_PID]   prints FOLDER; s
        ./dev cluster delay FOLDER REPLICA SECONDS               it applies each commit this much later
        ./dev cluster backup|restore FOLDER SERVER               copies its files aside or back, and restarts it
        ./dev cluster synchronous FOLDER on|off|hold             hold: Replicas apply commits but never confirm them
+       ./dev cluster freeze|thaw FOLDER SERVER                  it hangs, with its sockets open
+       ./dev cluster promote FOLDER REPLICA                     makes it writable, and changes no other server
+       ./dev cluster demote FOLDER SERVER                       makes it read-only, and starts it if it is down
+       ./dev cluster repoint FOLDER REPLICA SERVER              it follows that server from now on
+       ./dev cluster detach FOLDER REPLICA                      it follows no server
+       ./dev cluster filter FOLDER REPLICA TABLE                it skips changes to that table; not on PostgreSQL
+       ./dev cluster rebuild FOLDER                             source is the Source again, and the others its copies
        ./dev cluster sql FOLDER SERVER STATEMENT                runs it as a superuser
 
 SERVER is source, replica1 or replica2. With OWNER_PID, the cluster stops when that process ends.
@@ -22,6 +29,8 @@ TEXT
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=deploy/sandbox/binaries.sh
 source "$here/binaries.sh"
+# shellcheck source=deploy/sandbox/failover.sh
+source "$here/failover.sh"
 
 readonly replicas=(replica1 replica2)
 readonly servers=(source "${replicas[@]}")
@@ -143,7 +152,8 @@ crash() {
   [[ -f $1.pid ]] || return 0
   pid=$(<"$1.pid")
   # The id of a server that ended by itself may be another program's by now.
-  if grep -qsF "$folder/$1" "/proc/$pid/cmdline"; then
+  if is_running "$1"; then
+    thaw "$1"
     kill "-$crash_signal" "$pid"
     wait_until has_ended "$pid"
   fi
@@ -196,9 +206,11 @@ copy_files_and_restart() {
   start_servers "$server"
 }
 
+check_server() { [[ " ${servers[*]} " == *" $1 "* ]] || die "'$1' is not one of: ${servers[*]}"; }
+
 control() {
   local action=$1 server=$2
-  [[ " ${servers[*]} " == *" $server "* ]] || die "'$server' is not one of: ${servers[*]}"
+  check_server "$server"
   case $action in
     kill) crash "$server" ;;
     restart)
@@ -207,20 +219,24 @@ control() {
       ;;
     backup) copy_files_and_restart "$server" "$server" "$server.backup" ;;
     restore) copy_files_and_restart "$server" "$server.backup" "$server" ;;
-    pause | resume) "$action" "$server" ;;
+    pause | resume | freeze | thaw | promote | demote | detach) "$action" "$server" ;;
+    repoint)
+      check_server "$3"
+      repoint "$server" "$3"
+      ;;
     delay)
       [[ $3 =~ ^[0-9]+$ ]] || die "a delay is a whole number of seconds, not '$3'"
       delay "$server" "$3"
       ;;
-    sql) sql "$server" "$3" ;;
+    sql | filter) "$action" "$server" "$3" ;;
   esac
 }
 
 case ${1-}/$# in
   start/[23]) start "${@:2}" ;;
-  stop/2)
+  stop/2 | rebuild/2)
     open_cluster "$2"
-    stop
+    "$1"
     ;;
   follow/3)
     open_cluster "$2"
@@ -231,7 +247,8 @@ case ${1-}/$# in
     open_cluster "$2"
     synchronous "$3"
     ;;
-  kill/3 | restart/3 | backup/3 | restore/3 | pause/3 | resume/3 | delay/4 | sql/4)
+  kill/3 | restart/3 | backup/3 | restore/3 | pause/3 | resume/3 | delay/4 | sql/4 | \
+    freeze/3 | thaw/3 | promote/3 | demote/3 | detach/3 | repoint/4 | filter/4)
     open_cluster "$2"
     control "$1" "${@:3}"
     ;;

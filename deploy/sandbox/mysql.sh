@@ -7,10 +7,10 @@ readonly semi_sync_timeout_ms=3600000
 # MySQL no longer knows the words for the two roles that MariaDB's variables still use.
 if [[ $DIALECT == mysql ]]; then
   daemon=$BIN/mysqld client=$BIN/mysql source_word=source replica_word=replica
-  change_source='CHANGE REPLICATION SOURCE TO'
+  change_source='CHANGE REPLICATION SOURCE TO' follow_by_gtid='SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1'
 else
   daemon=$BIN/mariadbd client=mariadb source_word=master replica_word=slave
-  change_source='CHANGE MASTER TO'
+  change_source='CHANGE MASTER TO' follow_by_gtid='MASTER_USE_GTID = slave_pos'
 fi
 
 # Root has no password, and can only log in through the socket in the server's private folder.
@@ -19,8 +19,8 @@ sql() { "$client" --no-defaults --batch --skip-column-names --socket="$folder/$1
 server_command() {
   command=("$daemon" --defaults-file="$folder/my.cnf" --datadir="$folder/$1/data" --socket="$folder/$1/socket"
     --tmpdir="$folder/$1" --port="$(port_of "$1")" --server-id="$(port_of "$1")")
-  [[ $1 == source ]] || command+=(--read-only)
-  [[ $1 == source || $DIALECT == mariadb ]] || command+=(--super-read-only)
+  [[ $(role_of "$1") == source ]] || command+=(--read-only)
+  [[ $(role_of "$1") == source || $DIALECT == mariadb ]] || command+=(--super-read-only)
 }
 
 # Every commit is still written to the kernel, so killing a server loses nothing.
@@ -63,7 +63,6 @@ SETTINGS
     --innodb-redo-log-capacity=32M --innodb-flush-method=nosync --innodb-doublewrite=OFF 2>&1
   rm source/data/auto.cnf # the server's UUID, which the copies must not share
   probe_grants='REPLICATION CLIENT'
-  follow_by_gtid='SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1'
 }
 
 initialize_mariadb() {
@@ -75,13 +74,20 @@ SETTINGS
   "${as_server_user[@]}" mariadb-install-db --no-defaults --datadir="$folder/source/data" --skip-test-db \
     --auth-root-authentication-method=normal --skip-name-resolve --innodb-log-file-size=32M 2>&1
   probe_grants='BINLOG MONITOR, SLAVE MONITOR'
-  follow_by_gtid='MASTER_USE_GTID = slave_pos'
 }
 
 has_database() { sql "$1" "USE $DB_NAME" 2>/dev/null; }
 
+replicate() {
+  sql "$1" "
+    $change_source ${source_word}_host = '127.0.0.1', ${source_word}_port = $(port_of "$2"),
+      ${source_word}_user = '$ADMIN_USER', ${source_word}_password = '$ADMIN_PASSWORD',
+      ${source_word}_connect_retry = 1, $follow_by_gtid;
+    START REPLICA;"
+}
+
 create_servers() {
-  local replica probe_grants follow_by_gtid
+  local replica probe_grants
   common_settings >my.cnf
   chmod 644 my.cnf
   "initialize_$DIALECT"
@@ -95,13 +101,7 @@ create_servers() {
     GRANT ALL ON $DB_NAME.* TO $DB_USER;
     GRANT $probe_grants ON *.* TO $DB_USER;
     CREATE DATABASE $DB_NAME;"
-  for replica in "${replicas[@]}"; do
-    sql "$replica" "
-      $change_source ${source_word}_host = '127.0.0.1', ${source_word}_port = $SOURCE_PORT,
-        ${source_word}_user = '$ADMIN_USER', ${source_word}_password = '$ADMIN_PASSWORD',
-        ${source_word}_connect_retry = 1, $follow_by_gtid;
-      START REPLICA;"
-  done
+  for replica in "${replicas[@]}"; do replicate "$replica" source; done
   for replica in "${replicas[@]}"; do wait_until has_database "$replica"; done
 }
 

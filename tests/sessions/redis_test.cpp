@@ -1,7 +1,7 @@
 #include <csignal>
 
 #include "tests/integration/scenario.hpp"
-#include "tests/sessions/redis_server.hpp"
+#include "tests/support/redis_server.hpp"
 #include "tests/support/settings.hpp"
 
 namespace tidemark::test {

@@ -1,7 +1,7 @@
 // Tokens and names, judged by `tidemark verify` through two proxies, with a random connection for each request.
 #include "tests/integration/scenario.hpp"
-#include "tests/sessions/redis_server.hpp"
 #include "tests/support/checker.hpp"
+#include "tests/support/redis_server.hpp"
 
 namespace tidemark::test {
 namespace {

@@ -125,17 +125,72 @@ void Cluster::restore(Server server) {
   start_again("restore", server);
 }
 
+void Cluster::freeze(Server server) {
+  faults(server).frozen = true;
+  control("freeze", server);
+}
+
+void Cluster::thaw(Server server) {
+  control("thaw", server);
+  faults(server).frozen = false;
+}
+
+void Cluster::rearrange(const std::string& action, Server server, const Command& more) {
+  rearranged_ = true;
+  control(action, server, more);
+}
+
+void Cluster::promote(Server replica) {
+  rearrange("promote", replica);
+  source_ = replica;
+}
+
+void Cluster::demote(Server server) {
+  rearrange("demote", server);
+  faults(server).down = false;
+}
+
+void Cluster::repoint(Server replica, Server upstream) {
+  rearrange("repoint", replica, {server_names.at(static_cast<std::size_t>(upstream))});
+}
+
+void Cluster::detach(Server replica) { rearrange("detach", replica); }
+
+void Cluster::filter(Server replica, const std::string& table) { rearrange("filter", replica, {table}); }
+
+void Cluster::switch_over(Server replica) {
+  // PostgreSQL ships the rest of its log as it shuts down, to Replicas that are connected. The others ship it later.
+  if (on_postgres()) wait_caught_up();
+  demote(source_);
+  if (!on_postgres()) wait_caught_up();
+  promote(replica);
+  for (const Server server : all_servers) {
+    if (server != replica) repoint(server, replica);
+  }
+}
+
 void Cluster::wait_caught_up(Server replica) const {
-  const std::string test = caught_up_test(admin());
+  const std::string test = caught_up_test(admin(source_));
   Connection connection = admin(replica);
   wait_until("a Replica has caught up", [&] { return connection.value(test) == "1"; });
 }
 
 void Cluster::wait_caught_up() const {
-  for (const Server replica : replicas) wait_caught_up(replica);
+  for (const Server server : all_servers) {
+    if (server != source_) wait_caught_up(server);
+  }
 }
 
 void Cluster::heal() {
+  for (const Server server : all_servers) {
+    if (faults(server).frozen) thaw(server);
+  }
+  if (rearranged_) {
+    output_of({script(), "rebuild", folder_});
+    faults_ = {};
+    source_ = Server::source;
+    rearranged_ = false;
+  }
   if (faults(Server::source).down) restart(Server::source);
   for (const Server replica : replicas) {
     if (faults(replica).down) restart(replica);

@@ -12,6 +12,7 @@
 namespace tidemark::test {
 
 enum class Server : std::uint8_t { source, replica1, replica2 };
+inline constexpr std::array all_servers{Server::source, Server::replica1, Server::replica2};
 inline constexpr std::array replicas{Server::replica1, Server::replica2};
 
 // With `hold`, Replicas apply each commit but never confirm it, so the Source does not show it until `off`.
@@ -53,11 +54,25 @@ class Cluster {
   void backup(Server server);
   void restore(Server server);
 
+  // A frozen server hangs with its sockets open.
+  void freeze(Server server);
+  void thaw(Server server);
+
+  // Servers keep their names when roles change. Each of these changes only the server that it is given.
+  Server source() const { return source_; }
+  void promote(Server replica);
+  void demote(Server server);  // starts it if it is down
+  void repoint(Server replica, Server upstream);
+  void detach(Server replica);
+  void filter(Server replica, const std::string& table);
+  // Moves the Source's role without losing a commit, and has the others follow.
+  void switch_over(Server replica);
+
   // Until it shows all that the Source has committed by now.
   void wait_caught_up(Server replica) const;
   void wait_caught_up() const;
 
-  // Undoes every pause, delay, kill and synchronous mode, and waits for the Replicas.
+  // Undoes every fault and change of role, and waits for the Replicas.
   void heal();
 
  private:
@@ -65,16 +80,20 @@ class Cluster {
     bool down = false;
     bool paused = false;
     bool delayed = false;
+    bool frozen = false;
   };
 
   Faults& faults(Server server) { return faults_.at(static_cast<std::size_t>(server)); }
   void control(const std::string& action, Server server, const Command& more = {}) const;
+  void rearrange(const std::string& action, Server server, const Command& more = {});
   void start_again(const std::string& action, Server server);
 
   std::string folder_;
   std::map<std::string, std::string> settings_;
   std::array<Faults, 3> faults_;
   Synchronous synchronous_ = Synchronous::off;
+  Server source_ = Server::source;
+  bool rearranged_ = false;
   std::size_t ports_tried_ = 0;
 };
 

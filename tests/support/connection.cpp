@@ -33,6 +33,14 @@ std::string Login::url() const {
   return fmt::format("{}://{}:{}@127.0.0.1:{}/{}", by_dialect("postgres", "mysql"), user, password, port, database);
 }
 
+bool Result::lost_connection() const {
+  constexpr unsigned server_gone = 2006;
+  constexpr unsigned server_lost = 2013;
+  if (!error) return false;
+  return error->sqlstate.empty() || error->sqlstate.starts_with("08") || error->sqlstate.starts_with("57P") ||
+         error->number == server_gone || error->number == server_lost;
+}
+
 std::string Result::value(std::size_t column) const {
   if (error) throw std::runtime_error(describe(*error));
   if (rows.empty()) throw std::runtime_error("the result has no rows");

@@ -54,6 +54,8 @@ struct Result {
 
   bool ok() const { return !error; }
   std::string sqlstate() const { return error ? error->sqlstate : ""; }
+  // An error that says nothing of whether the statement ran.
+  bool lost_connection() const;
   // Of the first row. They throw on an error or without a row.
   std::string value(std::size_t column = 0) const;
   long number(std::size_t column = 0) const { return std::stol(value(column)); }

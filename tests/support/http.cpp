@@ -10,9 +10,7 @@
 #include "tests/support/process.hpp"
 
 namespace tidemark::test {
-namespace {
 
-// -1 if it is refused.
 int connect_to(int port) {
   const int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const timeval limit{patience / 1s, 0};
@@ -22,8 +20,6 @@ int connect_to(int port) {
   close(peer);
   return -1;
 }
-
-}  // namespace
 
 HttpReply http_get(int port, std::string_view path) {
   const int peer = connect_to(port);

@@ -10,7 +10,8 @@ struct HttpReply {
   std::string body;
 };
 
-// Both on 127.0.0.1.
+// All on 127.0.0.1.
+int connect_to(int port);  // a blocking socket, or -1 if it is refused
 HttpReply http_get(int port, std::string_view path);
 bool is_listening(int port);
 

@@ -16,13 +16,19 @@ Login at_port(Login login, int port) {
   return login;
 }
 
+int listed_port(Server server, const std::map<Server, int>& through, const Cluster& servers) {
+  return through.contains(server) ? through.at(server) : servers.port(server);
+}
+
 std::string write_config(const ProxyOptions& options, const Cluster& servers, int port, int http_port) {
   std::string addresses;
-  for (const Server replica : options.replicas) addresses += fmt::format("\"{}\", ", servers.address(replica));
+  for (const Server replica : options.replicas) {
+    addresses += fmt::format("\"127.0.0.1:{}\", ", listed_port(replica, options.through, servers));
+  }
+  const Login source = at_port(servers.login(), listed_port(Server::source, options.through, servers));
   std::string path = fmt::format("{}/proxy-{}.yaml", servers.folder(), port);
-  write_file(path,
-             fmt::format("source: {}\nreplicas: [{}]\nlisten: 127.0.0.1:{}\nhttp: 127.0.0.1:{}\n{}\n",
-                         options.source.value_or(servers.login()).url(), addresses, port, http_port, options.yaml));
+  write_file(path, fmt::format("source: {}\nreplicas: [{}]\nlisten: 127.0.0.1:{}\nhttp: 127.0.0.1:{}\n{}\n",
+                               options.source.value_or(source).url(), addresses, port, http_port, options.yaml));
   return path;
 }
 
@@ -30,22 +36,25 @@ std::string write_config(const ProxyOptions& options, const Cluster& servers, in
 
 Proxy::Proxy(const ProxyOptions& options, Cluster& servers)
     : cluster_(servers),
+      through_(options.through),
       login_(at_port(options.source.value_or(servers.login()), servers.spare_port())),
       http_port_(servers.spare_port()),
-      config_path_(write_config(options, servers, login_.port, http_port_)),
-      process_({tidemark_binary(), "run", "--config", config_path_}) {
+      config_path_(write_config(options, servers, login_.port, http_port_)) {
+  restart();
   constexpr int http_ok = 200;
-  const bool settled = eventually([this] { return !process_.running() || get("/readyz").status == http_ok; });
-  if (!settled || !process_.running()) throw std::runtime_error("the proxy did not get ready:\n" + log());
+  const bool settled = eventually([this] { return !process_->running() || get("/readyz").status == http_ok; });
+  if (!settled || !process_->running()) throw std::runtime_error("the proxy did not get ready:\n" + log());
   if (!options.wait_for_replicas) return;
   for (const Server replica : options.replicas) wait_serving(replica);
 }
 
+void Proxy::restart() { process_.emplace(Command{tidemark_binary(), "run", "--config", config_path_}); }
+
 Proxy::~Proxy() {
   try {
-    const bool was_running = process_.running();
-    process_.signal(SIGTERM);
-    const int code = process_.wait().code;
+    const bool was_running = process_->running();
+    process_->signal(SIGTERM);
+    const int code = process_->wait().code;
     const std::string text = log();
     if (!environment("TIDEMARK_TEST_LOG").empty()) fmt::print("{}", text);
     INFO(text);
@@ -77,15 +86,14 @@ double Proxy::metric(const std::string& name, const Labels& labels) const {
 }
 
 void Proxy::wait_serving(Server replica, bool serving) const {
-  const std::string address = cluster_.address(replica);
+  const std::string address = fmt::format("127.0.0.1:{}", listed_port(replica, through_, cluster_));
   if (!eventually([&] { return (metric("tidemark_replica_serving", {{"server", address}}) == 1) == serving; })) {
     throw std::runtime_error(fmt::format("{} did not {} serving:\n{}", address, serving ? "start" : "stop", log()));
   }
 }
 
-long Proxy::resident_kib() const {
-  constexpr std::string_view field = "VmRSS:";
-  const std::string status = read_file(fmt::format("/proc/{}/status", process_.pid()));
+long Proxy::memory_kib(std::string_view field) const {
+  const std::string status = read_file(fmt::format("/proc/{}/status", process_->pid()));
   return std::stol(status.substr(status.find(field) + field.size()));
 }
 

@@ -16,7 +16,8 @@ struct ProxyOptions {
   std::string yaml = {};             // any keys but source, replicas, listen and http
   std::optional<Login> source = {};  // by default, the cluster's Source as `app`
   std::vector<Server> replicas = {Server::replica1, Server::replica2};
-  bool wait_for_replicas = true;  // until they all serve; /readyz is always awaited
+  bool wait_for_replicas = true;       // until they all serve; /readyz is always awaited
+  std::map<Server, int> through = {};  // ports of forwarders, listed in place of these servers
 };
 
 // A running `tidemark run` in front of a cluster. When it goes out of scope, the test fails unless SIGTERM ends it with
@@ -41,20 +42,28 @@ class Proxy {
   long statements(const Labels& labels) const { return static_cast<long>(metric("tidemark_statements_total", labels)); }
   void wait_serving(Server replica, bool serving = true) const;
 
-  std::string log() const { return process_.out() + process_.err(); }
-  long resident_kib() const;
+  // Kills the process and starts another on the same ports, without waiting for it to get ready.
+  void restart();
+
+  std::string log() const { return process_->out() + process_->err(); }
+  int pid() const { return process_->pid(); }
+  long resident_kib() const { return memory_kib("VmRSS:"); }
+  long peak_kib() const { return memory_kib("VmHWM:"); }
   // A test that ends the process through this judges its exit status itself.
   Process& process() {
     expect_running_ = false;
-    return process_;
+    return *process_;
   }
 
  private:
+  long memory_kib(std::string_view field) const;
+
   Cluster& cluster_;
+  std::map<Server, int> through_;
   Login login_;
   int http_port_;
   std::string config_path_;
-  Process process_;
+  std::optional<Process> process_;
   bool expect_running_ = true;
 };
 

@@ -1,8 +1,8 @@
-#include "tests/sessions/redis_server.hpp"
+#include "tests/support/redis_server.hpp"
+
+#include <fmt/core.h>
 
 #include <filesystem>
-
-#include "tests/integration/scenario.hpp"
 
 namespace tidemark::test {
 
