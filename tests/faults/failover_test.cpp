@@ -192,7 +192,7 @@ TEST_CASE_FIXTURE(Scenario, "failover: a floor with lost writes gets TM002 once,
   check_told_once("connection", by_connection, by_connection.query(read_sql()), read_sql());
   const std::string named_read = tagged(read_sql(), "session", "alice");
   check_told_once("name", by_name, by_name.query(named_read), named_read);
-  const Proxy started_later({.yaml = yaml, .wait_for_replicas = false});
+  const Proxy started_later(ProxyOptions{.yaml = yaml, .wait_for_replicas = false});
   for (const Proxy* each : {&proxy, &started_later}) {
     Connection client = each->connect();
     check_told_once(each == &proxy ? "token" : "token, at a proxy that started later", client,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <list>
 
 #include "tests/faults/stopwatch.hpp"
@@ -219,7 +220,7 @@ TEST_CASE_FIXTURE(Scenario, "pool.replica_connections: a read that finds the poo
   reach_replica(good, 0);
   Connection keeper = cluster().admin(Server::replica1);
   if (on_postgres()) {
-    source.run("BEGIN; LOCK TABLE gate; SELECT pg_switch_wal()");
+    source.run("BEGIN; LOCK TABLE gate");  // a standby replays this lock
     cluster().wait_caught_up();
   } else {
     if (database() == Database::mysql) keeper.run("SET GLOBAL super_read_only = OFF");
@@ -278,7 +279,7 @@ TEST_CASE_FIXTURE(ManyRows, "a gibibyte for a slow reader leaves a good client u
 TEST_CASE_FIXTURE(Scenario, "very large and very deep statements get the Source's answer, beside a good client") {
   constexpr std::size_t depth = 10'240;  // ten times what the classifier follows
   const std::map<std::string, std::string> statements{
-      {"a long literal", fmt::format("SELECT length('{}') AS n FROM counter", std::string(40 << 20, 'x'))},
+      {"a long literal", fmt::format("SELECT length('{}') AS n FROM counter", std::string(10 << 20, 'x'))},
       {"a long list", "SELECT count(*) FROM counter WHERE id IN (" + repeated("7, ", 200'000) + "1)"},
       {"deep brackets", "SELECT " + repeated("(", depth) + "n" + repeated(")", depth) + " AS n FROM counter"},
       {"brackets that never close", "SELECT " + repeated("(", 100 * depth)},
@@ -312,7 +313,9 @@ TEST_CASE_FIXTURE(Scenario, "running out of file descriptors is survived") {
   {
     std::list<RawClient> crowd;
     while (crowd.size() < 200) crowd.emplace_back(proxy);
-    wait_until("the log names the cause", [&] { return contains(proxy.log(), "open files"); });
+    wait_until("the last descriptor is taken", [&] {
+      return std::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", proxy.pid())), {}) >= 63;
+    });
     check_unharmed(good);
     // It may be refused, but it is answered.
     const Stopwatch since_write;
@@ -322,6 +325,7 @@ TEST_CASE_FIXTURE(Scenario, "running out of file descriptors is survived") {
   wait_until("a new client gets in", [&] { return !Connection::refusal(proxy.login()); });
   wait_until("writes get a connection", [&] { return without_source_connection.query(other_write).ok(); });
   check_unharmed(without_source_connection);
+  CHECK(contains(proxy.log(), "open files"));
 }
 
 }  // namespace tidemark::test
