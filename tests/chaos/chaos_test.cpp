@@ -41,11 +41,18 @@ void judge(const std::string& session, Process& checker) {
   const Verdict verdict{checker.wait()};
   INFO(session, verdict.exit.out, verdict.exit.err);
   verdict.check_clean();
-  CHECK(verdict["replica_share"] > 0);
   CHECK(verdict["slowest_read_ms"] < hang_milliseconds);
-  fmt::print("session {}: {} reads ({:.0f}% on Replicas, the slowest {} ms), {} writes, {} errors, {} violations\n",
-             session, verdict["reads"], 100 * verdict["replica_share"], verdict["slowest_read_ms"], verdict["writes"],
-             verdict["errors"], verdict["missed_own_writes"] + verdict["reads_that_went_back"]);
+  fmt::print("session {}: {} reads (the slowest {:.0f} ms), {} writes, {} errors, {} violations\n", session,
+             verdict["reads"], verdict["slowest_read_ms"], verdict["writes"], verdict["errors"],
+             verdict["missed_own_writes"] + verdict["reads_that_went_back"]);
+}
+
+// The checker cannot tell, because it counts every server that ever took a write as the Source.
+void check_replicas_served(const Proxy& proxy) {
+  const long on_replicas = proxy.statements({{"role", "replica"}});
+  const long diverted = proxy.statements({{"reason", "lag"}}) + proxy.statements({{"reason", "no_replica"}});
+  fmt::print("reads: {} on Replicas, {} sent to the Source for want of one\n", on_replicas, diverted);
+  CHECK(on_replicas > 0);
 }
 
 void check_flat(const std::vector<long>& resident_kib) {
@@ -87,6 +94,7 @@ TEST_CASE("the promise holds while servers, links and proxies fail") {
   ledger.audit(cluster().connect(cluster().source()));
   for (const auto& entry : memory) {
     check_flat(entry.second);
+    check_replicas_served(*entry.first);
     // No commit was lost, so no session may be told that one was, or that its token is bad.
     CHECK(entry.first->metric("tidemark_errors_total", {{"sqlstate", "TM002"}}) == 0);
     CHECK(entry.first->metric("tidemark_errors_total", {{"sqlstate", "TM003"}}) == 0);

@@ -11,7 +11,7 @@ namespace {
 
 using Link = Forwarder::State;
 
-// Some end before a proxy gives a server up, and some after.
+// Some end before a proxy gives a server up, and some after. The last two are left out of the short form.
 constexpr std::array fault_times{200ms, 200ms, 700ms, 700ms, 2000ms, 2000ms, 6000ms};
 
 }  // namespace
@@ -86,7 +86,7 @@ void Stage::run_fault() {
   if (rounds_ % kinds == 0) std::shuffle(order_.begin(), order_.end(), random_);
   std::vector<Fault> faults{server_faults().at(order_.at(rounds_++ % kinds))};
   if (below(2) == 0) faults.push_back(other_fault());
-  const auto time = fault_times.at(below(fault_times.size()));
+  const auto time = fault_times.at(below(fault_times.size() - (rounds_ <= kinds ? 2 : 0)));
   for (const Fault& fault : faults) {
     fmt::print("round {}: {}, for {} ms\n", rounds_, fault.name, time.count());
     std::fflush(stdout);

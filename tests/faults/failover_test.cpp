@@ -77,6 +77,7 @@ TEST_CASE_FIXTURE(Scenario, "failover: after a switch without loss every session
   const Proxy proxy(reads("connection", long_limits));
   Connection client = proxy.connect();
   long n = 0;
+  reach_replica(client, n);
   for (const Server next : {Server::replica1, Server::source}) {
     const Server old = cluster().source();
     client.run(increment);
@@ -99,7 +100,7 @@ TEST_CASE_FIXTURE(LinkedSource, "failover: the new Source is found behind the ol
   const Proxy proxy(options);
   Connection client = proxy.connect();
   client.run(increment);
-  cluster().wait_caught_up();
+  reach_replica(client, 1);
   cluster().kill(Server::source);
   cluster().promote(Server::replica1);
   client.send(increment);
@@ -166,6 +167,7 @@ TEST_CASE_FIXTURE(Scenario, "failover: a floor with lost writes gets TM002 once,
   Connection by_connection = proxy.connect();
   Connection by_name = proxy.connect();
   Connection unharmed = proxy.connect();
+  reach_replica(unharmed, 0);
   unharmed.run(other_write);
   const std::string kept_token = take_token(unharmed);
   cluster().wait_caught_up();

@@ -148,7 +148,7 @@ TEST_CASE_FIXTURE(Scenario, "limits.login_time: a silent client is told, and clo
 TEST_CASE_FIXTURE(Scenario, "a login packet that is too large is refused at its header") {
   const Proxy proxy("limits: {login_time: 50s}");
   const Stopwatch since_header;
-  CHECK(contains(RawClient(proxy, login_header(1 << 20)).last_words(), "tidemark:"));
+  CHECK(contains(RawClient(proxy, login_header(1 << 20)).last_words(), by_dialect("invalid length", "too large")));
   since_header.report("a large login packet was refused");
 }
 

@@ -57,6 +57,11 @@ TEST_CASE_FIXTURE(LinkedReplica, "a Replica that fails leaves service, costs no 
 }
 
 TEST_CASE_FIXTURE(Scenario, "a Replica that restarts behind where it was serves no one until it has caught up") {
+  if (on_postgres()) {  // or the restart goes back to before the table
+    cluster().admin().run("CHECKPOINT");
+    cluster().wait_caught_up();
+    cluster().admin(Server::replica1).run("CHECKPOINT");
+  }
   cluster().delay(Server::replica1, 1h);
   cluster().backup(Server::replica1);
   cluster().delay(Server::replica1, 0s);
