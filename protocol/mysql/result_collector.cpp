@@ -63,7 +63,13 @@ bool ResultCollector::decode_result() {
 
   Reader count = next_payload();
   const std::uint64_t columns = read_lenenc(count);
-  for (std::uint64_t i = 0; i < columns; ++i) next_payload();
+  for (std::uint64_t i = 0; i < columns; ++i) {
+    constexpr int names_before_collation = 6;
+    Reader definition = next_payload();
+    for (int name = 0; name < names_before_collation; ++name) read_lenenc_string(definition);
+    definition.byte();
+    last_collation_ = definition.little<std::uint16_t>();
+  }
   while (!packets.empty()) {
     used_ += sizeof(Row) + columns * sizeof(Row::value_type);
     if (used_ > limit_) return false;

@@ -35,6 +35,7 @@ class ResultCollector {
   std::vector<Row>& rows() { return rows_; }  // of all result sets, in order; after an error, of those before it
   Status status() const { return status_; }   // of the last OK or EOF
   const std::optional<SqlError>& error() const { return error_; }
+  std::uint16_t last_collation() const { return last_collation_; }  // of the last column
 
  private:
   bool decode_result();
@@ -46,6 +47,7 @@ class ResultCollector {
   std::string result_;  // the current result set's column count, definitions and rows, as packets
   std::vector<Row> rows_;
   Status status_ = 0;
+  std::uint16_t last_collation_ = 0;
   std::optional<SqlError> error_;
 };
 

@@ -30,6 +30,12 @@ constexpr bool starts_with_word(std::string_view text, std::string_view prefix) 
   return same_word(text.substr(0, prefix.size()), prefix);
 }
 
+// Anywhere, even inside another word.
+constexpr bool contains_word(std::string_view text, std::string_view word) {
+  return std::search(text.begin(), text.end(), word.begin(), word.end(),
+                     [](char x, char y) { return to_lower(x) == to_lower(y); }) != text.end();
+}
+
 // A name without its outer quotes. Doubled quotes inside it stay doubled.
 constexpr std::string_view strip_quotes(std::string_view name) {
   const bool quoted = name.size() >= 2 && (name[0] == '"' || name[0] == '`' || name[0] == '\'');

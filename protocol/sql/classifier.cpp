@@ -25,8 +25,17 @@ Verdict take_batch(Cursor& in) {
       if (!in.postgres() && !in.at(Type::end)) whole = join({}, whole);
       continue;
     }
+    TransactionModes& modes = in.found().result().modes;
+    const TransactionModes before = modes;
     const Verdict verdict = take_statement(in, nullptr);
     in.accept(Type::semicolon);
+    // libpqxx begins its transactions so.
+    if (in.postgres() && whole.kind == Kind::begin && verdict.kind == Kind::set_transaction && !before.isolation &&
+        !before.read_only && in.at(Type::end)) {
+      modes.spelled_start = before.spelled_start;
+      modes.set_separately = true;
+      return {Kind::begin, verdict.reason};
+    }
     if (whole.kind != Kind::empty) in.found().traits().batch = true;
     whole = whole.kind == Kind::empty ? verdict : join(whole, verdict);
   }
@@ -64,7 +73,7 @@ void classify_with(Verdict (*take)(Cursor&), std::string_view text, const Syntax
   }
   result.traits.stays_in_transaction = verdict.stays_in_transaction;
   result.fingerprint = in.lexer().fingerprint();
-  found.finish(verdict.kind, verdict.reason);
+  found.finish(verdict.kind, verdict.reason, text);
 }
 
 }  // namespace

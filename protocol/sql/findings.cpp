@@ -63,7 +63,7 @@ void Findings::apply(Call call) {
       return object(Reason::session_state);
     case Call::previous_statement:
       traits().uses_previous_statement = true;
-      [[fallthrough]];
+      return object(Reason::session_state);
     case Call::insert_id:
       traits().uses_insert_id = true;
       [[fallthrough]];
@@ -155,7 +155,7 @@ void Findings::add_tags(std::string_view comment) {
   }
 }
 
-void Findings::finish(Kind kind, Reason reason) {
+void Findings::finish(Kind kind, Reason reason, std::string_view text) {
   result_.kind = gave_up_ ? Kind::other : kind;
   result_.reason = gave_up_.value_or(reason);
   Traits& all = traits();
@@ -164,7 +164,11 @@ void Findings::finish(Kind kind, Reason reason) {
     runs_unknown_code();
     all.reads_data = all.changes_schema = all.controls_transaction = all.names_overflowed = true;
     all.takes_snapshot = all.uses_transaction_time = postgres();
-    all.uses_previous_statement = all.sets_next_transaction = all.locks_tables = !postgres();
+    // These last until a later statement undoes them, so they need at least their words.
+    const auto has = [&](std::string_view word) { return !postgres() && contains_word(text, word); };
+    all.uses_previous_statement = !postgres();
+    all.sets_next_transaction = has("transaction") || has("tx_");
+    all.locks_tables = has("lock") || has("export");
     all.stays_in_transaction = all.unlocks_tables = all.resets_settings = all.deallocates_all = false;
   }
   for (const std::string_view cte : ctes_) {

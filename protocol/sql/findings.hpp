@@ -44,7 +44,7 @@ class Findings {
   // A comment that is seen again, after a step back, adds nothing.
   void add_tags(std::string_view comment);
 
-  void finish(Kind kind, Reason reason);
+  void finish(Kind kind, Reason reason, std::string_view text);
 
  private:
   bool holds_state(const Name& relation) const;

@@ -32,8 +32,8 @@ enum class Kind : std::uint8_t {
   source_read,      // returns or may return data, and needs the Source: locking reads, CALL, most of SHOW, ...
   write,            // one INSERT, UPDATE, DELETE, REPLACE or MERGE
   begin,            // one BEGIN or START TRANSACTION, wholly described by `modes`
-  commit,           // one COMMIT or END, without CHAIN or RELEASE
-  rollback,         // one ROLLBACK or ABORT, without CHAIN, RELEASE or TO
+  commit,           // one COMMIT or END, without RELEASE
+  rollback,         // one ROLLBACK or ABORT, without RELEASE or TO
   set_transaction,  // one SET TRANSACTION (not SESSION, GLOBAL or SNAPSHOT), wholly described by `modes`
   deallocate,       // PostgreSQL: one DEALLOCATE of `prepared_name`, or of all if that is empty
   kill,             // MySQL: one KILL of the literal `kill_id`
@@ -85,7 +85,9 @@ enum class Isolation : std::uint8_t { read_uncommitted, read_committed, repeatab
 struct TransactionModes {
   std::optional<Isolation> isolation;
   std::optional<bool> read_only;
-  bool spelled_start = false;  // START TRANSACTION, which has its own command tag in PostgreSQL
+  bool spelled_start = false;   // START TRANSACTION, which has its own command tag in PostgreSQL
+  bool set_separately = false;  // PostgreSQL: by a SET TRANSACTION behind the BEGIN
+  bool chained = false;         // of a commit or rollback: AND CHAIN
 };
 
 // One use of tidemark.session (or @tidemark_session) and its siblings.
@@ -120,7 +122,7 @@ struct Statement {
   std::uint64_t fingerprint = 0;  // the same for statements that differ only in literals, comments and spacing
   std::uint64_t kill_id = 0;
   bool kill_query_only = false;
-  std::string_view prepared_name;  // PostgreSQL: the statement that a DEALLOCATE or EXECUTE names
+  std::string_view prepared_name;  // PostgreSQL: the statement that a PREPARE, EXECUTE or DEALLOCATE names
   boost::container::static_vector<Name, max_names> relations;  // that it reads; each once
   boost::container::static_vector<Name, max_names> functions;  // called and not built in, in any kind of statement
   // Settings that it sets or reads by name, without quotes, @@ or a scope: SET x, SHOW x, current_setting('x'), @@x.

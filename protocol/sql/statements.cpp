@@ -266,6 +266,8 @@ class Dispatcher {
       traits_.controls_transaction = traits_.may_commit = true;
       return {Kind::other, Reason::transaction};
     }
+    if (in_.postgres() && in_.at("prepare"_kw) && in_.next().is_label())
+      found_.result().prepared_name = in_.next().text;
     traits_.leaves_state = true;
     return {Kind::other, Reason::procedure};
   }

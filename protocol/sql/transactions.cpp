@@ -76,7 +76,8 @@ Verdict take_commit_or_rollback(Cursor& in) {
   in.advance();
   skip_noise_word(in);
   if (may_name_savepoint && in.at("to"_kw)) return {Kind::other, Reason::transaction, true};
-  const bool complete = !in.accept_pair("and"_kw, "no"_kw) || in.accept("chain"_kw);
+  const bool chained = in.found().result().modes.chained = in.accept_pair("and"_kw, "chain"_kw);
+  const bool complete = chained || !in.accept_pair("and"_kw, "no"_kw) || in.accept("chain"_kw);
   if (!in.postgres()) in.accept_pair("no"_kw, "release"_kw);
   if (!complete || !in.at_end()) return {Kind::other, Reason::transaction};
   return {commits ? Kind::commit : Kind::rollback, Reason::transaction};

@@ -1,7 +1,9 @@
 #include "proxy/catalog/catalog.hpp"
 
 #include <algorithm>
+#include <cctype>
 
+#include "protocol/sql/ascii.hpp"
 #include "protocol/sql/classifier.hpp"
 #include "proxy/catalog/lookup.hpp"
 #include "proxy/observe/log.hpp"
@@ -22,6 +24,19 @@ constexpr Duration rest_time = std::chrono::seconds(1);
 
 Reason objection_to(const ObjectName& object) {
   return object.type() == Type::relation ? Reason::relation : Reason::function;
+}
+
+// A name counts only as a whole word. != is another spelling of <>.
+bool holds_sign(std::string_view text, std::string_view sign) {
+  const auto in_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+  if (sign.empty() || (sign == "<>" && text.find("!=") != std::string_view::npos)) return true;
+  for (std::size_t at = 0; at + sign.size() <= text.size(); ++at) {
+    if (!sql::same_word(text.substr(at, sign.size()), sign)) continue;
+    const std::size_t end = at + sign.size();
+    if (!in_word(sign.front()) || ((at == 0 || !in_word(text[at - 1])) && (end == text.size() || !in_word(text[end]))))
+      return true;
+  }
+  return false;
 }
 
 // A server refuses the whole lookup for one name that is not UTF-8.
@@ -60,10 +75,24 @@ Catalog::~Catalog() {
 }
 
 Verdict Catalog::judge(std::span<const ObjectName> objects, Time now, std::vector<ObjectName>* relations) {
+  static const ObjectName disguised(Type::disguised, "", "");
   Verdict verdict;
   if (entries_.size() > max_entries) entries_.clear();
   ++visit_;
+  disguised_ = nullptr;
+  if (worker_.config().protocol == Protocol::postgres) visit(disguised, now, 0, verdict, nullptr);
   for (const ObjectName& object : objects) visit(object, now, 0, verdict, relations);
+  return verdict;
+}
+
+Verdict Catalog::judge(std::span<const ObjectName> objects, Texts& texts, Time now,
+                       std::vector<ObjectName>* relations) {
+  Verdict verdict = judge(objects, now, relations);
+  if (disguised_ == nullptr) return verdict;
+  for (const auto& [sign, function] : disguised_->disguises) {
+    if (texts.any_text([&sign = sign](std::string_view text) { return holds_sign(text, sign); }))
+      visit(function, now, 0, verdict, relations);
+  }
   return verdict;
 }
 
@@ -101,6 +130,11 @@ void Catalog::visit(const ObjectName& object, Time now, unsigned depth, Verdict&
   verdict.traits |= meaning.traits;
   verdict.custom_needed = std::max(verdict.custom_needed, meaning.custom_needed);
   for (const ObjectName& next : meaning.depends) visit(next, now, depth + 1, verdict, relations);
+  if (!meaning.disguises.empty()) disguised_ = &meaning;
+  if (disguised_ == nullptr || meaning.text.empty()) return;
+  for (const auto& [sign, function] : disguised_->disguises) {
+    if (holds_sign(meaning.text, sign)) visit(function, now, depth + 1, verdict, relations);
+  }
 }
 
 void Catalog::want(Entry& entry) {
@@ -168,6 +202,12 @@ void Catalog::read(const std::vector<ObjectName>& asked, Time sent, const QueryR
 void Catalog::learn(const ObjectName& object, std::string_view word, std::string_view text, Meaning& meaning) {
   meaning.found = true;
   if (word == lookup::plain) return;
+  if (word == lookup::disguise) {
+    const std::string_view sign = routing::take_field(text, '\t');
+    const std::string_view schema = routing::take_field(text, '\t');
+    meaning.disguises.emplace_back(sign, ObjectName(Type::function, schema, text));
+    return;
+  }
   if (word != lookup::query && word != lookup::routine) {
     meaning.objection = objection_to(object);
     if (word != lookup::unsafe) meaning.traits |= unknown_code();
@@ -190,6 +230,8 @@ void Catalog::learn(const ObjectName& object, std::string_view word, std::string
     meaning.objection = facts.reason == Reason::source_table ? facts.reason : objection_to(object);
   }
   meaning.traits |= facts.traits;
+  if (syntax.dialect == sql::Dialect::postgres && object.type() != Type::triggers)
+    meaning.text.append(text).append(" ");
   for (const std::string& name : facts.settings) {
     if (!is_custom_setting(name)) continue;
     const std::size_t index = worker_.custom_settings.learn(name).value_or(CustomSettings::max_names);

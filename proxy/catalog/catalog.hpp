@@ -18,6 +18,15 @@ struct Verdict {
   std::size_t custom_needed = 0;  // how many of the thread's custom settings a snapshot must cover
 };
 
+// The text of a request's statements.
+class Texts {
+ public:
+  virtual bool any_text(const std::function<bool(std::string_view)>& test) = 0;
+
+ protected:
+  ~Texts() = default;
+};
+
 // What one user's views, row policies, functions and triggers do in one database, looked up on the Source by name.
 class Catalog final : private Borrower {
  public:
@@ -29,6 +38,8 @@ class Catalog final : private Borrower {
 
   // Adds the relations that it came across to `relations`, if given.
   Verdict judge(std::span<const ObjectName> objects, Time now, std::vector<ObjectName>* relations = nullptr);
+  // Also looks for functions that the text calls in disguise.
+  Verdict judge(std::span<const ObjectName> objects, Texts& texts, Time now, std::vector<ObjectName>* relations);
 
  private:
   struct Meaning {
@@ -37,6 +48,8 @@ class Catalog final : private Borrower {
     sql::Traits traits;
     std::size_t custom_needed = 0;
     std::vector<ObjectName> depends;
+    std::string text;  // in PostgreSQL, all that it runs
+    std::vector<std::pair<std::string, ObjectName>> disguises;
   };
 
   struct Entry {
@@ -64,6 +77,7 @@ class Catalog final : private Borrower {
   std::unordered_map<std::string, Entry> entries_;
   std::vector<ObjectName> wanted_;
   std::uint64_t visit_ = 0;
+  const Meaning* disguised_ = nullptr;  // during a judgement
   Pooled* connection_ = nullptr;
   std::optional<ServerIndex> borrowing_from_;
   bool asking_ = false;

@@ -83,7 +83,8 @@ void Facts::take(const sql::Statement& statement, const sql::Syntax& syntax, con
   const bool is_postgres = syntax.dialect == sql::Dialect::postgres;
   const bool shows_setting = kind == Kind::source_read && !traits.reads_data && !traits.takes_snapshot &&
                              !traits.batch && !names_setting("in_hot_standby");
-  fits_replica_transaction = kind == Kind::read || kind == Kind::commit || kind == Kind::rollback ||
+  fits_replica_transaction = kind == Kind::read ||
+                             ((kind == Kind::commit || kind == Kind::rollback) && !modes.chained) ||
                              (traits.stays_in_transaction && !names_source_table) ||
                              (is_postgres && (kind == Kind::set_transaction || kind == Kind::begin || shows_setting));
 }
@@ -106,6 +107,11 @@ void Facts::add(const Facts& next) {
 
 bool Facts::names_setting(std::string_view name) const {
   return std::find(settings.begin(), settings.end(), name) != settings.end();
+}
+
+bool Facts::has_tags() const {
+  return std::any_of(controls.begin(), controls.end(),
+                     [](const Control& control) { return control.action == sql::Control::Action::set_for_statement; });
 }
 
 bool Facts::names_custom_setting() const { return std::any_of(settings.begin(), settings.end(), is_custom_setting); }

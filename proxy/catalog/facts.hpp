@@ -19,6 +19,8 @@ class ObjectName {
     relation = 'r',
     function = 'f',
     triggers = 't',  // all the code that a write in this schema can set off
+    disguised =
+        'd',  // PostgreSQL: the functions that can be called without their name and brackets, or by a built-in's name
   };
 
   ObjectName(Type type, std::string_view schema, std::string_view name);
@@ -70,6 +72,8 @@ struct Facts {
   void add(const Facts& next);
 
   bool names_setting(std::string_view name) const;
+  // Statements that differ only in such tags share one prepared statement, on the Source too.
+  bool has_tags() const;
   // Whether it names a setting that PostgreSQL does not list.
   bool names_custom_setting() const;
 };

@@ -13,6 +13,8 @@ inline constexpr std::string_view plain = "plain";      // the same on a Replica
 inline constexpr std::string_view unsafe = "unsafe";    // not so, but harmless to the session
 inline constexpr std::string_view query = "query";      // it runs the text
 inline constexpr std::string_view routine = "routine";  // it runs the text, which is procedural
+// The text is a sign, a tab, a schema, a tab and a function: text that holds the sign may call the function.
+inline constexpr std::string_view disguise = "disguise";
 // Any other word: it may do anything.
 
 std::string postgres_sql(std::span<const ObjectName> objects);

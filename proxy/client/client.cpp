@@ -67,9 +67,13 @@ void Client::log_in(Identity identity, std::string_view application, bool asks_f
   }
   counted_ = true;
   worker_.registry().set_user(id_, identity.user);
-  const bool forced = asks_for_source || worker_.setup().user(identity.user)->read_source ||
-                      worker_.setup().rules.is_source_application(application);
-  dispatcher_.log_in(std::move(identity), forced);
+  always_source_ = asks_for_source || worker_.setup().user(identity.user)->read_source;
+  set_application(application);
+  dispatcher_.log_in(std::move(identity));
+}
+
+void Client::set_application(std::string_view application) {
+  dispatcher_.force_source(always_source_ || worker_.setup().rules.is_source_application(application));
 }
 
 std::function<void()> Client::while_open(std::function<void()> callback) {
@@ -172,6 +176,8 @@ void Client::hang_up(const SqlError& why) {
   if (closed_) return;
   log::debug("closing the connection from {}: {}", stream_.peer(), why.message);
   worker_.metrics.error(why.sqlstate);
+  // The end of a reply that is still held back would say that all is well.
+  if (why.sqlstate == outcome_unknown_state) out().clear();
   if (!mid_reply_) write_fatal(why);
   close();
 }

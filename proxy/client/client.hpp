@@ -54,6 +54,7 @@ class Client : protected Frontend, private net::Stream::Handler, public std::ena
   // For the frontend's authenticated().
   void log_in(Identity identity, std::string_view application, bool asks_for_source = false);
   void log_in_again();
+  void set_application(std::string_view application);
   void welcomed();
   // While the frontend deals with a request itself, and has to wait.
   void hold_requests(bool held);
@@ -90,6 +91,7 @@ class Client : protected Frontend, private net::Stream::Handler, public std::ena
   bool mid_reply_ = false;  // part of a message has been sent, so no error can follow
   bool held_ = true;
   bool counted_ = false;
+  bool always_source_ = false;
   bool uploading_ = false;
   bool pumping_ = false;
   bool paused_ = false;

@@ -24,11 +24,11 @@ constexpr std::uint8_t max_captures = 4;
 Dispatcher::Dispatcher(Worker& worker, Frontend& frontend, std::uint32_t client_id)
     : worker_(worker), frontend_(frontend), client_id_(client_id) {}
 
-void Dispatcher::log_in(Identity identity, bool forced) {
+void Dispatcher::log_in(Identity identity) {
   release_replica();
   release_source();
   account_ = worker_.account(std::move(identity));
-  forced_ = forced;
+
   stage_ = Stage::logging_in;
   worker_.profiles.get(account_, for_this_stage([this](const Profile* profile, const SqlError& error) {
                          if (profile == nullptr) return frontend_.hang_up(error);
@@ -137,6 +137,7 @@ void Dispatcher::plan(Time now) {
   const Time patience = read_.arrived + std::min(catalog_patience, worker_.config().reads.policy.deadline / 2);
   plan_ = Planner{.config = worker_.config().reads,
                   .request = request_,
+                  .texts = frontend_,
                   .transaction = transaction_,
                   .next = next_,
                   .state = state_,
@@ -184,13 +185,18 @@ void Dispatcher::answer_here(std::optional<std::string> token) {
       values.emplace_back("none");
     }
   }
-  const bool failed = transaction_.failed;
+  const bool failed = transaction_.failed || (replica_ != nullptr && replica_->link().transaction_failed());
   if (facts().kind == Kind::begin) {
-    sql::TransactionModes modes = std::exchange(next_.modes, std::nullopt).value_or(sql::TransactionModes{});
+    // MySQL hands a transaction's modes on to the one that replaces it, and MariaDB does not.
+    const bool inherits = state_.settings()->syntax.dialect == sql::Dialect::mysql;
+    sql::TransactionModes modes =
+        std::exchange(next_.modes, std::nullopt).value_or(inherits ? transaction_.declared : sql::TransactionModes{});
     overlay(modes, facts().modes);
+    release_replica();
     transaction_.defer(modes);
   } else if (facts().kind == Kind::commit || facts().kind == Kind::rollback) {
-    transaction_.end();
+    release_replica();
+    facts().modes.chained ? transaction_.defer(sql::TransactionModes(transaction_.declared)) : transaction_.end();
     next_.modes.reset();
   } else if (facts().kind == Kind::set_transaction) {
     if (!is_postgres() && !next_.modes) next_.modes.emplace();
@@ -212,7 +218,11 @@ void Dispatcher::replied(const Reply& reply) {
     if (route_.role == Role::source && (facts().kind == Kind::read || facts().kind == Kind::source_read) &&
         !request_.prepares) {
       worker_.staying.note(facts().fingerprint, route_.reason, [&] {
-        return sql::without_literals(frontend_.statement_text(), state_.settings()->syntax);
+        std::string shown;
+        frontend_.any_text([&](std::string_view text) {
+          return !(shown = sql::without_literals(text, state_.settings()->syntax)).empty();
+        });
+        return shown;
       });
     }
     last_route_ = route_;
@@ -266,6 +276,13 @@ void Dispatcher::follow_transaction(const Reply& reply) {
     return;
   }
 
+  if (!is_postgres()) {
+    // A batch that fails can have got as far as its LOCK TABLES, and no further.
+    const bool locks =
+        reply.failed ? traits.batch && (traits.locks_tables || traits.unlocks_tables) : traits.locks_tables;
+    if (locks || (!reply.failed && (traits.unlocks_tables || facts().kind == Kind::begin)))
+      state_.set_tables_locked(locks);
+  }
   const bool may_have_ended = traits.controls_transaction || traits.runs_unknown_code || traits.changes_schema;
   const bool may_be_open =
       transaction_.open() || !next_.autocommit || traits.controls_transaction || traits.runs_unknown_code;
@@ -278,14 +295,15 @@ void Dispatcher::follow_transaction(const Reply& reply) {
     transaction_.modes_known = transaction_.modes_known && !next_.set_on_source;
     next_.set_on_source = false;
   }
-  if (traits.sets_next_transaction && !open) next_.set_on_source = true;
+  if (traits.sets_next_transaction && (!open || !reply.in_transaction)) next_.set_on_source = true;
   if (!open) return transaction_.end();
 
   transaction_.place = Place::source;
   if (may_have_ended && !(is_postgres() && !traits.controls_transaction) && !traits.stays_in_transaction) {
     transaction_.floor_met = transaction_.modes_known = false;
   }
-  if (!reply.in_transaction) transaction_.floor_met = false;
+  transaction_.in_doubt = !reply.in_transaction;
+  if (transaction_.in_doubt) transaction_.floor_met = false;
 }
 
 void Dispatcher::refuse(const SqlError& error) {

@@ -19,8 +19,9 @@ class Dispatcher final : private Borrower, private Waiter {
 
   Dispatcher(Worker& worker, Frontend& frontend, std::uint32_t client_id);
 
-  // Ends in welcome() or hang_up(). A user or application that is `forced` has all its reads on the Source.
-  void log_in(Identity identity, bool forced);
+  // Ends in welcome() or hang_up().
+  void log_in(Identity identity);
+  void force_source(bool forced) { forced_ = forced; }
   // Ends in request_finished() or hang_up(), possibly before it returns. The facts must last until then.
   void submit(const Request& request);
   // Stops the request that is under way, if any.

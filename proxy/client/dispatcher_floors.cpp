@@ -200,8 +200,9 @@ void Dispatcher::catch_up(Time now) {
   if (demand.replicas.none() && demand.source_shown == routing::never) return finish();
   const Time deadline = finished_ + worker_.config().reads.policy.deadline;
   if (now >= deadline) {
-    return frontend_.hang_up(connection_error(
-        "the statement ran, but Redis cannot be written and the Replicas did not catch up with it in time"));
+    return frontend_.hang_up(
+        {std::string(outcome_unknown_state), 0,
+         "tidemark: the statement ran, but Redis cannot be written and the Replicas did not catch up with it in time"});
   }
   if (cluster.history().probed_at() < finished_) demand.source_after = finished_;
   wait(Stage::catching_up, deadline, demand);

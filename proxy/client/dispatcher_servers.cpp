@@ -57,7 +57,7 @@ void Dispatcher::choose(Time now) {
   }
   if (choice.action == routing::Choice::Action::lost) return tell_of_loss(now);
   if (!read_.floor.empty()) worker_.metrics.read_waited(waited_ ? now - read_.arrived : Duration{});
-  if (choice.diverted == Reason::lag) worker_.metrics.read_timed_out();
+  if (choice.diverted == Reason::lag && !read_.floor.empty()) worker_.metrics.read_timed_out();
   if (choice.action == routing::Choice::Action::fail) {
     if (!cluster.source()) return refuse(no_source(worker_));
     return refuse({"TM001", 50001, "tidemark: no server showed this session's writes and earlier reads in time"});
@@ -116,6 +116,8 @@ void Dispatcher::capture() {
                             if (source_->link().closed()) return;
                             if (snapshot) {
                               state_.captured(std::move(*snapshot), plan_.check_tables);
+                              if (std::exchange(transaction_.in_doubt, false) && !source_->link().in_transaction())
+                                transaction_.end();
                               frontend_.reconsider();
                             } else {
                               captures_ = UINT8_MAX;
@@ -128,9 +130,14 @@ void Dispatcher::capture() {
 void Dispatcher::deliver_to_source(Time now) {
   Link& link = source_->link();
   const bool joins = !request_.aside && !request_.prepares && plan_.target != Target::beside_transaction;
+  if (!joins && transaction_.place == Place::deferred) plan_.target = Target::beside_transaction;
   if (joins) {
     if (transaction_.place == Place::deferred) {
-      link.begin(transaction_.declared, transaction_.failed);
+      using Start = Link::Start;
+      const bool may_set_modes = transaction_.started && facts().traits.controls_transaction;
+      link.begin(transaction_.declared, transaction_.failed ? Start::failed
+                                        : may_set_modes     ? Start::after_a_read
+                                                            : Start::plainly);
       transaction_.place = Place::source;
       transaction_.could_have_moved = true;
     } else if (next_.modes) {
@@ -149,7 +156,8 @@ void Dispatcher::deliver_to_source(Time now) {
     // Without Replicas nothing needs the catalog.
     worker_.cluster().size() > 1 || worker_.config().pool.lend_source ? state_.note(facts(), catalog(), now)
                                                                       : state_.note_blindly(facts(), now);
-    if (facts().names_setting("completion_type")) state_.distrust();
+    if (facts().names_setting("completion_type") || facts().names_setting("session_track_transaction_info"))
+      state_.distrust();
     if (!is_postgres() && sets_uncarried(facts(), link.dialect())) state_.note_uncarried();
     lost_previous_ = false;
     wrote_ = wrote_ || facts().traits.may_commit;
@@ -170,11 +178,14 @@ void Dispatcher::deliver_to_replica(Pooled& connection) {
   if (plan_.target == Target::replica_transaction) {
     replica_ = &connection;
     connection.hold(*this);
-    connection.link().begin({.isolation = transaction_.isolation(*state_.settings()), .read_only = true}, false);
+    connection.link().begin({.isolation = transaction_.isolation(*state_.settings()), .read_only = true},
+                            Link::Start::plainly);
     transaction_.place = Place::replica;
   }
   // SET LOCAL defines a custom setting for good.
   if (facts().kind != Kind::read && facts().names_custom_setting()) connection.doom();
+  // A MySQL cursor outlives its transaction.
+  if (!is_postgres() && request_.source_only == Reason::cursor) connection.doom();
   deliver(connection);
 }
 
@@ -251,7 +262,13 @@ void Dispatcher::stop_request() {
 void Dispatcher::release_replica() {
   if (replica_ == nullptr) return;
   Pooled& connection = *std::exchange(replica_, nullptr);
-  if (connection.link().in_transaction() || connection.link().owed() > 0) connection.doom();
+  Link& link = connection.link();
+  if (link.owed() > 0) {
+    connection.doom();
+  } else if (link.in_transaction()) {
+    link.prelude("ROLLBACK");
+    link.stream().flush_soon();
+  }
   connection.release();
 }
 

@@ -4,22 +4,21 @@
 #include <span>
 #include <string>
 
+#include "proxy/catalog/catalog.hpp"
 #include "proxy/client/profiles.hpp"
 #include "proxy/server/pool.hpp"
 
 namespace tidemark {
 
-// For a connection that was lost under a write.
+// For a connection that ends under a write.
 inline constexpr std::string_view outcome_unknown_state = "08007";
 
 // What a Dispatcher needs from the protocol that its client speaks.
-class Frontend {
+class Frontend : public Texts {
  public:
   virtual void welcome(const Profile& profile) = 0;
   // The settings have been captured anew, and may change how the request's text splits.
   virtual void reconsider() {}
-  // Of the request, or of its first statement; empty if it has none.
-  virtual std::string_view statement_text() = 0;
 
   // Writes the request to a server, with a Relay for the reply.
   virtual void send(Pooled& connection) = 0;

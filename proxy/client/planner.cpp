@@ -18,13 +18,16 @@ bool Planner::can_defer(const Facts& facts, const Transaction& transaction, cons
   const bool is_postgres = state.settings()->syntax.dialect == sql::Dialect::postgres;
   const bool unopened = transaction.place == Place::none;
   const bool deferred = transaction.place == Place::deferred;
+  const bool ends_and_begins = facts.modes.chained || (facts.kind == Kind::begin && !is_postgres);
+  // The next transaction is placed anew.
+  if (transaction.place == Place::replica && ends_and_begins && !facts.traits.batch) return facts.kind != Kind::other;
   if (!(unopened || deferred) || next.set_on_source || state.tables_locked() || state.distrusted()) return false;
   switch (facts.kind) {
     case Kind::begin:
       return unopened || !is_postgres;
     case Kind::commit:
     case Kind::rollback:
-      return deferred || !is_postgres;
+      return deferred || (!is_postgres && !facts.modes.chained);
     case Kind::set_transaction:
       return is_postgres ? deferred && !transaction.started && !transaction.failed : unopened;
     default:
@@ -35,11 +38,18 @@ bool Planner::can_defer(const Facts& facts, const Transaction& transaction, cons
 // With autocommit off, a statement that touches a table opens one.
 bool Planner::in_transaction() const { return transaction.open() || (!next.autocommit && facts().traits.reads_data); }
 
+// It can stay open on a Replica only where the whole transaction does.
+bool Planner::opens_cursor() const {
+  return is_postgres() && request.source_only == Reason::cursor && transaction.open();
+}
+
 Plan Planner::plan() const {
   if (transaction.place == Place::replica) return plan_in_replica_transaction();
+  if (transaction.in_doubt && facts().kind == Kind::read && splits && may_inquire)
+    return inquire(Target::capture_first);
   if (const std::optional<Reason> reason = plainly_source()) {
     // A statement that MySQL prepares now may run on a Replica later, under the settings of now.
-    const bool for_later = request.prepares && facts().kind == Kind::read;
+    const bool for_later = request.prepares && (facts().kind == Kind::read || facts().has_tags());
     // Knowing the isolation level spares PostgreSQL's writes a check that only a snapshot needs.
     const bool for_writes = is_postgres() && transaction.place == Place::deferred && !transaction.failed &&
                             now - state.stale_since() > settled_time;
@@ -53,7 +63,7 @@ Plan Planner::plan() const {
 
 std::optional<Reason> Planner::plainly_source() const {
   if (facts().kind != Kind::read) return facts().reason;
-  if (request.source_only) return request.source_only;
+  if (request.source_only && !opens_cursor()) return request.source_only;
   if (mode == ReadMode::source) return Reason::forced;
   if (transaction.place == Place::source)
     return transaction.could_have_moved ? Reason::offload_off : Reason::transaction;
@@ -72,7 +82,7 @@ Plan Planner::inquire(Target target, std::vector<std::string> tables) const {
 // Adds what the objects do to `traits`.
 std::optional<Plan> Planner::object_to_objects(sql::Traits& traits) const {
   std::vector<ObjectName> relations;
-  Verdict verdict = catalog.judge(facts().objects, now, state.may_have_temporary() ? &relations : nullptr);
+  Verdict verdict = catalog.judge(facts().objects, texts, now, state.may_have_temporary() ? &relations : nullptr);
   if (verdict.pending) return inquire(Target::catalog_first);
   if (verdict.objection) return on_source(*verdict.objection);
   traits |= verdict.traits;
@@ -122,11 +132,13 @@ Plan Planner::plan_read() const {
   if (std::optional<Plan> objection = object_to_objects(traits)) return std::move(*objection);
   const Plan::Floor floor = traits.reads_data ? Plan::Floor::session : Plan::Floor::none;
   if (!in_transaction() || request.prepares) return on_replica(Target::replica, facts().reason, floor);
-  if (snapshot || !config.split_transactions) {
+  // InnoDB takes its snapshot at the first table that is read.
+  if ((snapshot || !config.split_transactions) && (is_postgres() || traits.reads_data)) {
     // What follows in the transaction may need a temporary table, and could not get back to it.
     if (state.may_have_temporary() && is_postgres()) return on_source(Reason::session_state);
     return on_replica(Target::replica_transaction, Reason::read_only_transaction, Plan::Floor::session);
   }
+  if (opens_cursor()) return on_source(Reason::cursor);
   if (traits.uses_transaction_time) return on_source(Reason::transaction);
   // It may go on to write on the strength of this read, as it could have on the Source.
   return on_replica(Target::replica, facts().reason, traits.reads_data && !read_only ? Plan::Floor::everyone : floor);
@@ -141,7 +153,7 @@ Plan Planner::on_replica(Target target, Reason reason, Plan::Floor floor) const 
 Plan Planner::on_source(Reason reason) const {
   if (transaction.place == Place::replica) return {Target::refuse_needs_source, reason};
   if (request.aside || request.prepares) {
-    return {transaction.place == Place::deferred ? Target::beside_transaction : Target::source, reason};
+    return {Target::source, reason};
   }
   const sql::Traits& traits = facts().traits;
   bool reads = traits.reads_data;

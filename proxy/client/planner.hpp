@@ -33,6 +33,7 @@ struct Plan {
 struct Planner {
   const Config::Reads& config;
   const Request& request;
+  Texts& texts;
   const Transaction& transaction;
   const NextTransaction& next;
   SourceState& state;
@@ -52,6 +53,7 @@ struct Planner {
   const Facts& facts() const { return *request.facts; }
   bool is_postgres() const { return state.settings()->syntax.dialect == sql::Dialect::postgres; }
   bool in_transaction() const;
+  bool opens_cursor() const;
   std::optional<Reason> plainly_source() const;
   std::optional<Plan> object_to_objects(sql::Traits& traits) const;
   Plan inquire(Plan::Target target, std::vector<std::string> tables = {}) const;

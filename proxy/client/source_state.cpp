@@ -55,8 +55,8 @@ void SourceState::note(const sql::Traits& traits, Time now) {
       snapshot_.temporary.clear();
     }
   }
-  left_state_ = left_state_ || traits.leaves_state || traits.runs_unknown_code;
-  tables_locked_ = traits.locks_tables || (tables_locked_ && !traits.unlocks_tables);
+  left_state_ = left_state_ || traits.leaves_state || traits.runs_unknown_code || traits.locks_tables;
+
   seeded_ = seeded_ || traits.seeds_random;
   tainted_ = tainted_ || traits.runs_unknown_code || traits.changes_settings || traits.seeds_random;
 }
@@ -78,10 +78,7 @@ bool SourceState::settle(Catalog& catalog, Time now) {
   const Verdict verdict = catalog.judge(unjudged_, now);
   if (verdict.pending) return false;
   unjudged_.clear();
-  sql::Traits traits = verdict.traits;
-  // No routine can lock or unlock tables, whatever a body that was not understood may claim.
-  traits.locks_tables = traits.unlocks_tables = false;
-  note(traits, now);
+  note(verdict.traits, now);
   return true;
 }
 

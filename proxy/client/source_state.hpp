@@ -40,6 +40,7 @@ class SourceState {
   std::optional<bool> is_temporary(const ObjectName& relation, std::vector<std::string>& ask) const;
 
   bool tables_locked() const { return tables_locked_; }
+  void set_tables_locked(bool locked) { tables_locked_ = locked; }
   bool left_state() const { return left_state_ || !unjudged_.empty(); }
   bool seeded() const { return seeded_; }
   // Whether a new connection would differ from this one in anything but its last insert id.

@@ -17,7 +17,7 @@ using Place = Transaction::Place;
 
 const Facts beside{.reason = Reason::server_state};
 const Facts changes_settings{.reason = Reason::setting, .traits = {.changes_settings = true}};
-const Facts fetches{.reason = Reason::cursor};
+const Facts fetches{.reason = Reason::cursor, .fits_replica_transaction = true};
 const Facts unreadable{.traits = unknown_code()};
 
 SqlError malformed() { return {"08S01", 1835, "Malformed communication packet."}; }
@@ -64,7 +64,17 @@ void Client::welcome(const Profile& profile) {
   const sql::Syntax& syntax = profile.snapshot.settings->syntax;
   source_status_ = syntax.backslash_escapes ? 0 : status::no_backslash_escapes;
   if (syntax.ansi_quotes && syntax.dialect == sql::Dialect::mariadb) source_status_ |= status::ansi_quotes;
-  write_ok(out(), sequence_, {.status = session_status()}, capabilities_);
+  // Some drivers learn their database from this.
+  std::string state;
+  if (const std::string& database = profile.snapshot.settings->database; !database.empty()) {
+    constexpr std::uint8_t schema_entry = 1;
+    std::string name;
+    Writer inner(name);
+    write_lenenc_string(inner, database);
+    write_lenenc_string(Writer(state).byte(schema_entry), name);
+  }
+  write_ok(out(), std::exchange(sequence_, 0), {.status = session_status(), .session_state = state}, capabilities_);
+  logged_in_ = true;
   welcomed();
 }
 
@@ -100,12 +110,13 @@ void Client::forward(const Piece& outcome, Role from, std::string& to) {
     if ((place == Place::deferred || place == Place::replica) && !commits && command_ != Command::reset_connection) {
       flags = static_cast<Status>(flags | (session_status() & of_transaction));
     }
-    if (statement_ && command_ != Command::stmt_prepare) statement_->cursor_open = (flags & status::cursor_exists) != 0;
+
   } else {
     const bool ended = place == Place::replica && (flags & status::in_transaction) == 0;
     flags = static_cast<Status>((flags & ~of_session) | (session_status() & ~(ended ? of_transaction : 0)));
     ok.session_state = {};
   }
+  if (statement_) statement_->cursor = (flags & status::cursor_exists) != 0 ? std::optional(from) : std::nullopt;
   forward_ok(to, outcome.sequence, ok, capabilities_, flags, sees_gtids_);
 }
 
@@ -184,9 +195,9 @@ void Client::take_query(std::string_view payload, std::size_t size) {
   submit(request_ = {.facts = &facts_, .here = dispatcher_.answers_here(facts_)}, size);
 }
 
-std::string_view Client::statement_text() {
-  if (statement_) return statement_->text;
-  return command_ == Command::query && !input().empty() ? query_text(payload(), capabilities_).value_or("") : "";
+bool Client::any_text(const std::function<bool(std::string_view)>& test) {
+  if (statement_) return test(statement_->text);
+  return command_ == Command::query && !input().empty() && test(query_text(payload(), capabilities_).value_or(""));
 }
 
 void Client::reconsider() {
@@ -214,9 +225,10 @@ void Client::take_statement_command(std::string_view payload, std::size_t size) 
   const std::optional<std::uint32_t> id = statement_id_of(payload);
   const auto found = statements_.find(id.value_or(0));
   if (found == statements_.end()) {
-    const std::string_view handler = command_ == Command::stmt_execute ? "mysqld_stmt_execute"
-                                     : command_ == Command::stmt_fetch ? "mysqld_stmt_fetch"
-                                                                       : "mysqld_stmt_reset";
+    const std::string_view handler = syntax().dialect == sql::Dialect::mysql ? "mysql_stmt_precheck"
+                                     : command_ == Command::stmt_execute     ? "mysqld_stmt_execute"
+                                     : command_ == Command::stmt_fetch       ? "mysqld_stmt_fetch"
+                                                                             : "mysqld_stmt_reset";
     return reply_now(
         id ? SqlError{"HY000", 1243, fmt::format("Unknown prepared statement handler ({}) given to {}", *id, handler)}
            : malformed(),
@@ -240,7 +252,9 @@ void Client::take_statement_command(std::string_view payload, std::size_t size) 
       dispatcher_.source()->link().stream().flush_soon();
     }
     statements_.erase(found);
-  } else if (statement_->source_id != 0) {
+  } else if (statement_->cursor == Role::replica && dispatcher_.transaction().place == Place::replica) {
+    return submit(request_ = {.facts = &fetches}, size);
+  } else if (statement_->source_id != 0 || statement_->cursor == Role::source) {
     return submit(request_ = {.facts = &fetches, .aside = true}, size);
   } else if (command_ == Command::stmt_fetch) {
     return reply_now(SqlError{"HY000", 1421, fmt::format("The statement ({}) has no open cursor.", *id)}, size);
@@ -261,7 +275,7 @@ void Client::take_execute(std::string_view payload, std::size_t size) {
   request_ = {.facts = &statement_->facts, .parse_context = statement_->parse_context};
   // Without types of its own it would be run with those of whoever used the statement last.
   const bool untyped = statement_->parameters > 0 && statement_->types.empty();
-  if (execute->cursor || statement_->cursor_open) request_.source_only = Reason::cursor;
+  if (execute->cursor || statement_->cursor) request_.source_only = Reason::cursor;
   if (!statement_->long_data.empty() || untyped) request_.source_only = Reason::session_state;
 
   const std::vector<Control>& controls = statement_->facts.controls;
@@ -350,7 +364,8 @@ bool Client::refuse(const SqlError& error, Pooled* /*transaction*/) {
 // A driver takes any error packet to mean that the statement failed, and a closed connection to mean that it cannot
 // tell.
 void Client::write_fatal(const SqlError& why) {
-  if (why.sqlstate != outcome_unknown_state) write_error(out(), sequence_, why);
+  const bool source_just_closed = why.sqlstate == "08006" && logged_in_;
+  if (why.sqlstate != outcome_unknown_state && !source_just_closed) write_error(out(), sequence_, why);
 }
 
 bool Client::upload(std::string_view& in, std::string& to) {
@@ -363,6 +378,7 @@ bool Client::upload(std::string_view& in, std::string& to) {
 bool Client::conclude() {
   if (statement_ && command_ == Command::stmt_execute) drop_long_data(*statement_);
   statement_.reset();
+  sequence_ = 0;
   if (!joined_.empty()) std::string().swap(joined_);
   return true;
 }
@@ -370,7 +386,7 @@ bool Client::conclude() {
 bool Client::needs_source_connection() const {
   return sees_gtids_ || set_options_ || std::any_of(statements_.begin(), statements_.end(), [&](const auto& entry) {
            const Prepared& statement = *entry.second;
-           return statement.cursor_open || statement.parse_context != dispatcher_.state().settings()->parse_context;
+           return statement.cursor || statement.parse_context != dispatcher_.state().settings()->parse_context;
          });
 }
 
@@ -384,7 +400,7 @@ void Client::vacate(tidemark::Link& source, bool wrote) {
 void Client::source_detached() {
   for (const auto& [id, statement] : statements_) {
     statement->source_id = 0;
-    statement->cursor_open = false;
+    statement->cursor.reset();
   }
   if (last_read_.statement) last_read_.statement->source_id = 0;
 }

@@ -61,7 +61,7 @@ class Client final : public tidemark::Client, private Waiter {
   void before_upload() override { file_ = {}; }
   bool upload(std::string_view& in, std::string& to) override;
   bool conclude() override;
-  std::string_view statement_text() override;
+  bool any_text(const std::function<bool(std::string_view)>& test) override;
   void write_fatal(const SqlError& why) override;
   void source_detached() override;
   bool needs_source_connection() const override;
@@ -83,7 +83,8 @@ class Client final : public tidemark::Client, private Waiter {
   std::uint32_t last_id_ = 0;
   std::size_t long_data_size_ = 0;
   Status source_status_ = 0;
-  bool sees_gtids_ = false;   // it has asked for them itself
+  bool sees_gtids_ = false;  // it has asked for them itself
+  bool logged_in_ = false;
   bool set_options_ = false;  // its Source connection no longer has the capabilities that it logged in with
   LastRead last_read_;
 

@@ -7,10 +7,6 @@
 namespace tidemark::mysql {
 namespace {
 
-// Never that of a snapshot, so a statement that has it stays on the Source.
-constexpr std::uint64_t unknown_context = 1;
-constexpr std::size_t cursor_flags_at = header_size + 5;
-
 Link& link_of(Pooled& connection) { return static_cast<Link&>(connection.link()); }
 
 }  // namespace
@@ -20,7 +16,7 @@ void Client::send(Pooled& connection) {
   const Facts& facts = *request_.facts;
   if (command_ == Command::stmt_prepare) {
     statement_->parse_context =
-        dispatcher_.state().fresh() ? dispatcher_.state().settings()->parse_context : unknown_context;
+        dispatcher_.state().fresh() ? dispatcher_.state().settings()->parse_context : Prepared::unknown_context;
     return prepare(connection, statement_, this, false);
   }
   std::uint32_t id = 0;
@@ -33,7 +29,7 @@ void Client::send(Pooled& connection) {
     // A statement means what it meant under the database and sql_mode that it was prepared with.
     for (const auto& [key, statement] : statements_) {
       if (!facts.traits.changes_settings || command_ == Command::reset_connection) break;
-      if (statement->source_id == 0 && statement->facts.kind == sql::Kind::read)
+      if (id_on(connection, statement) == 0 && statement->facts.kind != sql::Kind::control)
         prepare(connection, statement, nullptr, false);
     }
     sees_gtids_ =
@@ -45,31 +41,34 @@ void Client::send(Pooled& connection) {
     last_read_.payload = payload();
     last_read_.statement = statement_;
     if (statement_) last_read_.types = statement_->types;
-    if (facts.kind != sql::Kind::read) last_read_.forget();
+    if (facts.kind != sql::Kind::read || dispatcher_.transaction().place == Transaction::Place::replica)
+      last_read_.forget();
   }
 
   if (command_ == Command::stmt_execute) return execute(connection, id);
   statement_ ? write_with_statement_id(link.output(), payload(), id) : write_packets(link.output(), 0, payload());
   link.expect(std::make_unique<Relay>(this, connection, command_));
-  if (command_ == Command::reset_connection) link.track_gtids();
+  if (command_ != Command::reset_connection) return;
+  link.statements = {};
+  link.track_gtids();
 }
 
 std::uint32_t Client::id_on(Pooled& connection, const PreparedPointer& statement) {
-  if (connection.role() == Role::source) return statement->source_id;
+  if (!statement->is_shared_on(connection.role())) return statement->source_id;
   const std::uint32_t* const id = statement->shared ? link_of(connection).statements.find(statement->shared) : nullptr;
   return id == nullptr ? 0 : *id;
 }
 
 void Client::prepare(Pooled& connection, const PreparedPointer& statement, Client* waiting, bool precedes) {
-  const bool on_replica = connection.role() == Role::replica;
-  if (on_replica && !statement->shared) {
+  const bool shared = statement->is_shared_on(connection.role());
+  if (shared && !statement->shared) {
     std::string text =
         statement->facts.controls.empty() ? statement->text : sql::without_tags(statement->text, syntax());
     statement->shared = worker_.statements.get(std::to_string(statement->parse_context) + '\0' + text, [&] {
       return std::make_shared<const SharedStatement>(SharedStatement{text});
     });
   }
-  write_prepare(connection.link().output(), on_replica ? statement->shared->text : statement->text);
+  write_prepare(connection.link().output(), shared ? statement->shared->text : statement->text);
   auto relay = std::make_unique<Relay>(waiting, connection, Command::stmt_prepare, false, statement);
   if (precedes) relay->precede_request();
   connection.link().expect(std::move(relay));
@@ -79,12 +78,8 @@ void Client::execute(Pooled& connection, std::uint32_t id) {
   std::string& to = connection.link().output();
   for (const std::string& part : statement_->long_data) write_with_statement_id(to, part, id);
   const Execute execute = *parse_execute(payload(), statement_->parameters, capabilities_);
-  const std::size_t start = to.size();
   write_execute(to, execute, id, statement_->types);
-  // Only a transaction on a Replica gets here with a cursor. A server may always answer with the rows instead.
-  const bool cursor = execute.cursor && connection.role() == Role::source;
-  if (execute.cursor && !cursor) to[start + cursor_flags_at] = static_cast<char>(to[start + cursor_flags_at] & ~1);
-  connection.link().expect(std::make_unique<Relay>(this, connection, command_, cursor));
+  connection.link().expect(std::make_unique<Relay>(this, connection, command_, execute.cursor));
 }
 
 // Warnings and row counts are the Source's to give, in any spelling, so the read that they are about runs there too.
@@ -92,14 +87,16 @@ void Client::execute(Pooled& connection, std::uint32_t id) {
 bool Client::replay_last_read(Pooled& connection) {
   Link& link = link_of(connection);
   if (const PreparedPointer& statement = last_read_.statement) {
-    if (statement->source_id == 0) {
+    const std::uint32_t id = id_on(connection, statement);
+    if (id == 0) {
       prepare(connection, statement, this, true);
       return false;
     }
-    write_execute(link.output(), *parse_execute(last_read_.payload, statement->parameters, capabilities_),
-                  statement->source_id, last_read_.types);
+    write_execute(link.output(), *parse_execute(last_read_.payload, statement->parameters, capabilities_), id,
+                  last_read_.types);
     link.expect(std::make_unique<Relay>(nullptr, connection, Command::stmt_execute));
-    if (!statements_.contains(statement->id)) write_close(link.output(), std::exchange(statement->source_id, 0));
+    if (statement->source_id != 0 && !statements_.contains(statement->id))
+      write_close(link.output(), std::exchange(statement->source_id, 0));
   } else if (!last_read_.payload.empty()) {
     write_packets(link.output(), 0, last_read_.payload);
     link.expect(std::make_unique<Relay>(nullptr, connection, Command::query));

@@ -28,7 +28,7 @@ class OwnCommand final : public Exchange {
 
   void finish() override {
     if (!collector_.error()) link_.status = collector_.status();
-    tell({std::move(collector_.rows()), collector_.error()});
+    tell({std::move(collector_.rows()), collector_.error(), collector_.last_collation()});
   }
 
   void lost(const SqlError& why) override { tell({{}, why}); }
@@ -105,7 +105,7 @@ void Link::set_next_transaction(const sql::TransactionModes& modes) {
   if (modes.isolation || modes.read_only) prelude(set_transaction_sql(modes));
 }
 
-void Link::begin(const sql::TransactionModes& modes, bool /*failed*/) {
+void Link::begin(const sql::TransactionModes& modes, Start /*start*/) {
   set_next_transaction({.isolation = modes.isolation, .read_only = {}});
   prelude(!modes.read_only   ? "START TRANSACTION"
           : *modes.read_only ? "START TRANSACTION READ ONLY"

@@ -14,7 +14,7 @@ class Link final : public tidemark::Link {
   void introduce(Role role, Callback callback) override;
   void capture(const std::vector<std::string>& tables, std::function<void(std::optional<Snapshot>)> done) override;
   void apply(const Settings* from, const std::shared_ptr<const Settings>& to) override;
-  void begin(const sql::TransactionModes& modes, bool failed) override;
+  void begin(const sql::TransactionModes& modes, Start start) override;
   void set_next_transaction(const sql::TransactionModes& modes) override;
   void keep_alive() override;
   void take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool autocommit) override;

@@ -17,7 +17,7 @@ std::string mysql_sql(std::span<const ObjectName> objects, std::string_view data
   std::map<std::pair<ObjectName::Type, std::string_view>, Group> groups;
   for (std::size_t index = 0; index < objects.size(); ++index) {
     const ObjectName& object = objects[index];
-    Group& group = groups[{object.type(), object.schema().empty() ? database : object.schema()}];
+    Group& group = groups[{object.type(), object.schema()}];
     const char* const separator = group.names.empty() ? "" : ", ";
     group.names += separator + mysql::literal(object.name());
     group.indexes += separator + std::to_string(index);
@@ -35,7 +35,8 @@ std::string mysql_sql(std::span<const ObjectName> objects, std::string_view data
       "IF({0} <> '' AND SQL_MODE NOT LIKE '%ANSI_QUOTES%' AND SQL_MODE NOT LIKE '%NO_BACKSLASH%', 'routine', "
       "'opaque'), {0}";
   for (const auto& [key, group] : groups) {
-    const auto& [type, schema] = key;
+    const ObjectName::Type type = key.first;
+    const std::string_view schema = key.second.empty() ? database : key.second;
     if (type == ObjectName::Type::relation) {
       select(
           "IF(TABLE_TYPE <> 'SEQUENCE' AND ENGINE IN ('InnoDB', 'MyISAM', 'Aria', 'RocksDB', 'Archive', 'CSV'), "

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "proxy/catalog/facts.hpp"
+#include "proxy/observe/metrics.hpp"
 #include "proxy/server/statement_cache.hpp"
 
 namespace tidemark::mysql {
@@ -20,7 +21,14 @@ struct Prepared {
   std::uint32_t source_id = 0;
   std::string types;                   // from the last execution that gave them
   std::vector<std::string> long_data;  // COM_STMT_SEND_LONG_DATA, kept for the server that the execution goes to
-  bool cursor_open = false;
+  std::optional<Role> cursor;          // where it has one open
+
+  // Never that of a snapshot, so a statement that has it stays on the Source.
+  static constexpr std::uint64_t unknown_context = 1;
+
+  bool is_shared_on(Role role) const {
+    return role == Role::replica || (facts.has_tags() && parse_context != unknown_context);
+  }
 };
 
 using PreparedPointer = std::shared_ptr<Prepared>;

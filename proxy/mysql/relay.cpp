@@ -96,7 +96,7 @@ bool Relay::on_error(const Piece& piece, std::string_view raw) {
 bool Relay::on_prepared(const Piece& piece) {
   std::optional<PrepareOk> prepared = parse_prepare_ok(piece.payload);
   if (!prepared || !preparing_) return false;
-  if (connection_.role() == Role::source) {
+  if (!preparing_->is_shared_on(connection_.role())) {
     preparing_->source_id = prepared->statement_id;
   } else if (const auto evicted = link_.statements.put(preparing_->shared, prepared->statement_id)) {
     write_close(link_.output(), *evicted);

@@ -51,7 +51,7 @@ std::string capture_sql(sql::Dialect dialect, std::string_view version) {
           ? "tx"
           : "transaction";
   const std::string is_portable = fmt::format(
-      "IF(@@sql_log_bin + 0 = 1 AND @@sql_auto_is_null + 0 = 0 AND @@profiling + 0 = 0 AND @@completion_type = "
+      "IF(@@sql_log_bin + 0 = 1 AND @@sql_auto_is_null + 0 = 0  AND @@completion_type = "
       "'NO_CHAIN' AND "
       "@@session_track_transaction_info = 'OFF' AND ABS(UNIX_TIMESTAMP(SYSDATE(6)) - UNIX_TIMESTAMP(NOW(6))) < 0.5{}, "
       "1, 0)",
@@ -66,8 +66,8 @@ std::string capture_sql(sql::Dialect dialect, std::string_view version) {
   for (const sql::CarriedVariable& variable : sql::carried_variables(dialect)) {
     sql += as_bytes(fmt::format("@@{}{}", variable.name, variable.numeric ? " + 0" : "")) + ", ";
   }
-  // The session's sql_select_limit can be zero.
-  return sql + "0 LIMIT 1";
+  // Only a column tells the collation of results. The session's sql_select_limit can be zero.
+  return sql + "'x' LIMIT 1";
 }
 
 std::optional<Snapshot> read_capture(const QueryResult& result, sql::Dialect dialect, Worker& worker) {
@@ -100,6 +100,7 @@ std::optional<Snapshot> read_capture(const QueryResult& result, sql::Dialect dia
                                        : carried[index].numeric ? *value
                                        : value->empty()         ? "SPACE(0)"
                                                                 : "'" + *value + "'");
+    if (name == "character_set_results" && value) settings.values.back().second = std::to_string(result.last_collation);
     if (name == "sql_mode" || name == "character_set_client" || name == "collation_connection" ||
         name == "div_precision_increment") {
       settings.parse_context = routing::stable_hash(value.value_or(""), settings.parse_context + 1);

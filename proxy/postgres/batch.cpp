@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/sql/ascii.hpp"
 #include "proxy/catalog/catalog.hpp"
 
 namespace tidemark::postgres {
@@ -17,7 +18,7 @@ bool is_extended(char type) {
 // During COPY IN a server ignores a Sync, unless the COPY fails before it reads one. So none may be sent behind it.
 bool may_copy_in(const Prepared& statement) {
   return statement.facts.kind != Kind::read && statement.facts.kind != Kind::write &&
-         lower_case(statement.text).find("copy") != std::string::npos;
+         sql::contains_word(statement.text, "copy");
 }
 
 const Facts nothing{.kind = Kind::empty, .reason = Reason::pipeline, .fits_replica_transaction = true};

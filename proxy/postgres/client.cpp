@@ -84,6 +84,7 @@ void Client::reconsider_syntax() {
 void Client::report(ParameterStatus reported, std::string& to) {
   write_parameter_status(to, reported);
   std::erase_if(changed_, [&](const auto& entry) { return entry.first == reported.name; });
+  if (reported.name == "application_name") set_application(reported.value);
   if (changed_.size() < ServerLogin::max_server_parameters) changed_.emplace_back(reported.name, reported.value);
   reconsider_syntax();
 }
@@ -99,6 +100,7 @@ void Client::vacate(tidemark::Link& source, bool wrote) {
   const auto on_source = [](const auto& entry) { return entry.second->on_source && !entry.first.empty(); };
   if (!statements_.unclosed.empty() || std::any_of(statements_.all().begin(), statements_.all().end(), on_source)) {
     source.prelude("DEALLOCATE ALL");
+    static_cast<Link&>(source).statements = {};
   }
   if (wrote) source.prelude("DISCARD SEQUENCES");
 }
@@ -116,7 +118,7 @@ bool Client::answers_here(const Facts& facts) const {
   if (facts.kind != Kind::deallocate) return dispatcher_.answers_here(facts);
   if (status() == TransactionStatus::failed) return false;
   // Statements that were prepared in SQL are known only to the Source.
-  return facts.prepared_name.empty() ? !dispatcher_.state().left_state()
+  return facts.prepared_name.empty() ? !prepares_in_sql_ && !dispatcher_.state().left_state()
                                      : statements_.statement(facts.prepared_name) != nullptr;
 }
 
@@ -160,16 +162,20 @@ bool Client::next_request() {
                                    "tidemark: this connection has limits.prepared_statements prepared statements"};
     request.refusal = &too_many;
   }
+  // Only the Source knows whether SQL has taken the name.
+  if (prepares_in_sql_ && std::any_of(batch_.items().begin(), batch_.items().end(), prepares))
+    request.source_only = Reason::session_state;
   skipping_ = false;
   completed_ = 0;
   submit(request, batch_.size());
   return true;
 }
 
-std::string_view Client::statement_text() {
-  const Item& first = batch_.items().front();
-  if (first.type == frontend::query) return parse_query(first.body(input())).value_or("");
-  return first.statement ? std::string_view(first.statement->text) : std::string_view();
+bool Client::any_text(const std::function<bool(std::string_view)>& test) {
+  return !input().empty() && std::any_of(batch_.items().begin(), batch_.items().end(), [&](const Item& item) {
+    if (item.type == frontend::query) return test(parse_query(item.body(input())).value_or(""));
+    return item.statement && item.type != frontend::execute && test(item.statement->text);
+  });
 }
 
 void Client::send(Pooled& connection) {
@@ -203,14 +209,17 @@ bool Client::refuse(const SqlError& error, Pooled* transaction) {
   return false;
 }
 
-void Client::command_completed(std::string_view body) {
-  if (!body.starts_with('D')) return;
+void Client::command_completed(std::string_view body, Link& link) {
+  if (!body.starts_with('D') && !body.starts_with('P')) return;
   const std::string_view tag = parse_command_complete(body).value_or("");
+  prepares_in_sql_ = prepares_in_sql_ || tag == "PREPARE";
   if (tag == "DEALLOCATE ALL" || tag == "DISCARD ALL") {
     // What this batch prepared earlier is gone too.
     remember_completed();
     statements_.close_all_named();
     statements_.unclosed.clear();
+    link.statements = {};
+    prepares_in_sql_ = false;
   } else if (tag == "DEALLOCATE" && !batch_.facts().prepared_name.empty()) {
     if (const PreparedPointer gone = statements_.statement(batch_.facts().prepared_name)) gone->on_source = false;
     statements_.close(batch_.facts().prepared_name);

@@ -8,13 +8,15 @@
 
 namespace tidemark::postgres {
 
+class Link;
+
 class Client final : public tidemark::Client, private Batch::Context {
  public:
   explicit Client(Worker& worker);
 
   // For its Relay.
   void completed_one() { ++completed_; }
-  void command_completed(std::string_view body);
+  void command_completed(std::string_view body, Link& link);
   void report(ParameterStatus reported, std::string& to);
   void forget_on_source(Prepared& statement);
 
@@ -31,7 +33,7 @@ class Client final : public tidemark::Client, private Batch::Context {
   bool refuse(const SqlError& error, Pooled* transaction) override;
   bool upload(std::string_view& in, std::string& to) override;
   bool conclude() override;
-  std::string_view statement_text() override;
+  bool any_text(const std::function<bool(std::string_view)>& test) override;
   void before_upload() override;
   void remember_completed();
   void write_fatal(const SqlError& why) override { write_error_response(out(), "FATAL", why); }
@@ -58,6 +60,7 @@ class Client final : public tidemark::Client, private Batch::Context {
   std::size_t remembered_ = 0;
   std::string notifications_;
   bool went_to_source_ = false;
+  bool prepares_in_sql_ = false;
   bool open_on_source_ = false;  // messages have gone there, and no Sync has followed yet
   bool skipping_ = false;        // after an error, up to the next Sync
 };

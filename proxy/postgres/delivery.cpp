@@ -28,7 +28,7 @@ void Delivery::forward(const Item& item) {
 
 void Delivery::parse(const PreparedPointer& statement, std::string_view name, std::string_view text, Use use) {
   write_parse(relay.output(), {name, text, statement->types});
-  relay.sent({frontend::parse, use, statement});
+  relay.sent({frontend::parse, use, name == statement->name ? statement : nullptr});
 }
 
 void Delivery::describe(const PreparedPointer& statement, std::string_view name, Use use, std::uint64_t serial) {
@@ -48,7 +48,7 @@ void Delivery::prepare_unnamed(const PreparedPointer& statement) {
 
 void Delivery::prepare_on_source(const PreparedPointer& statement) {
   if (statement->name.empty()) return prepare_unnamed(statement);
-  if (statement->on_source || relay.parses(*statement)) return;
+  if (statement->on_source || relay.has_sent(frontend::parse, *statement)) return;
   parse(statement, statement->name, statement->text, Use::own);
   if (statement->shape != 0) describe(statement, statement->name, Use::check_shape);
 }
@@ -60,7 +60,8 @@ void Delivery::catch_source_up(bool in_transaction) {
   const bool all = facts.traits.changes_settings && !facts.traits.deallocates_all && !in_transaction;
   if (continues || (!all && facts.prepared_name.empty())) return;
   for (const auto& [name, statement] : statements.all()) {
-    if (name.empty() || statement->on_source || !(all || name == facts.prepared_name)) continue;
+    if (name.empty() || statement->on_source || !((all && !statement->facts.has_tags()) || name == facts.prepared_name))
+      continue;
     parse(statement, name, statement->text, Use::optional);
     describe(statement, name, Use::recheck_shape);
     write_sync(relay.output());
@@ -71,8 +72,12 @@ void Delivery::catch_source_up(bool in_transaction) {
 void Delivery::to_source(bool in_transaction) {
   catch_source_up(in_transaction);
   for (const Item& item : batch.items()) {
+    if (item.statement && item.statement->facts.has_tags() && !item.namesake && forward_as_shared(item)) continue;
     if (item.namesake) prepare_on_source(item.namesake);
     if (uses_statement(item, input)) prepare_on_source(item.statement);
+    // The client has no unnamed statement, but the Source may still have its last.
+    if (item.type == frontend::bind && !item.statement && parse_bind(item.body(input))->statement.empty())
+      close("", Use::own);
     forward(item);
     if (item.type != frontend::parse) continue;
     if (item.statement->name.empty()) {
@@ -85,7 +90,7 @@ void Delivery::to_source(bool in_transaction) {
 }
 
 // Returns its name there.
-std::string_view Delivery::prepare_on_replica(const PreparedPointer& statement, bool for_client) {
+std::string_view Delivery::prepare_shared(const PreparedPointer& statement, bool for_client) {
   if (!statement->shared) {
     std::string text = statement->facts.controls.empty() ? statement->text : sql::without_tags(statement->text, syntax);
     statement->shared =
@@ -95,7 +100,8 @@ std::string_view Delivery::prepare_on_replica(const PreparedPointer& statement, 
   Link& link = relay.link();
   Link::Handle* handle = link.statements.find(statement->shared);
   if (handle == nullptr) {
-    if (const auto evicted = link.statements.put(statement->shared, {.name = "tm" + std::to_string(++link.parses)})) {
+    if (const auto evicted =
+            link.statements.put(statement->shared, {.name = "tidemark." + std::to_string(++link.parses)})) {
       close(evicted->name, Use::own);
     }
     handle = link.statements.find(statement->shared);
@@ -105,7 +111,7 @@ std::string_view Delivery::prepare_on_replica(const PreparedPointer& statement, 
     return handle->name;
   }
   if (!for_client && handle->state == State::parsing) {
-    if (!relay.parses(*statement)) describe(statement, handle->name, Use::check_shape);
+    if (!relay.has_sent(frontend::describe, *statement)) describe(statement, handle->name, Use::check_shape);
     return handle->name;
   }
   handle->state = State::parsing;
@@ -116,22 +122,30 @@ std::string_view Delivery::prepare_on_replica(const PreparedPointer& statement, 
   return handle->name;
 }
 
+// False if the message is not about a named statement.
+bool Delivery::forward_as_shared(const Item& item) {
+  if (!item.statement || item.statement->name.empty()) return false;
+  if (item.type == frontend::parse) {
+    prepare_shared(item.statement, true);
+    return true;
+  }
+  if (!uses_statement(item, input)) return false;
+  const std::string_view name = prepare_shared(item.statement, false);
+  if (item.type == frontend::describe) {
+    describe(item.statement, name, Use::client);
+    return true;
+  }
+  Bind bind = *parse_bind(item.body(input));
+  bind.statement = name;
+  write_bind(relay.output(), bind);
+  relay.sent({frontend::bind, Use::client, item.statement});
+  return true;
+}
+
 void Delivery::to_replica() {
   for (const Item& item : batch.items()) {
-    const bool named = item.statement && !item.statement->name.empty();
-    if (item.type == frontend::parse && named) {
-      prepare_on_replica(item.statement, true);
-    } else if (uses_statement(item, input) && named) {
-      const std::string_view name = prepare_on_replica(item.statement, false);
-      if (item.type == frontend::describe) {
-        describe(item.statement, name, Use::client);
-        continue;
-      }
-      Bind bind = *parse_bind(item.body(input));
-      bind.statement = name;
-      write_bind(relay.output(), bind);
-      relay.sent({frontend::bind, Use::client, item.statement});
-    } else if (item.type == frontend::close && parse_target(item.body(input))->kind == Target::Kind::statement) {
+    if (forward_as_shared(item)) continue;
+    if (item.type == frontend::close && parse_target(item.body(input))->kind == Target::Kind::statement) {
       // Other clients use the statement. Closing one that does not exist gives the same answer.
       close("tidemark", Use::client);
     } else if (item.type == frontend::bind && !item.statement) {

@@ -24,7 +24,8 @@ struct Delivery {
   void forward(const Item& item);
   void prepare_on_source(const PreparedPointer& statement);
   void prepare_unnamed(const PreparedPointer& statement);
-  std::string_view prepare_on_replica(const PreparedPointer& statement, bool for_client);
+  bool forward_as_shared(const Item& item);
+  std::string_view prepare_shared(const PreparedPointer& statement, bool for_client);
   void parse(const PreparedPointer& statement, std::string_view name, std::string_view text, Sent::Use use);
   void describe(const PreparedPointer& statement, std::string_view name, Sent::Use use, std::uint64_t serial = 0);
   void close(std::string_view name, Sent::Use use);

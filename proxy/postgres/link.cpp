@@ -92,9 +92,9 @@ void Link::capture(const std::vector<std::string>& /*tables*/, std::function<voi
 
 void Link::apply(const Settings* from, const std::shared_ptr<const Settings>& to) { carry(apply_sql(from, *to), to); }
 
-void Link::begin(const sql::TransactionModes& modes, bool failed) {
-  prelude(begin_sql(modes));
-  if (failed) query(failing_sql, {});
+void Link::begin(const sql::TransactionModes& modes, Start start) {
+  prelude(begin_sql(modes) + (start == Start::after_a_read ? "; SELECT" : ""));
+  if (start == Start::failed) query(failing_sql, {});
 }
 
 void Link::take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool /*autocommit*/) {
@@ -106,6 +106,7 @@ void Link::take_over(const Settings& from, const std::shared_ptr<const Settings>
 void Link::keep_alive() { query("", {}); }
 
 bool Link::reset() {
+  statements = {};
   prelude("DISCARD ALL");
   stream().flush();
   return true;

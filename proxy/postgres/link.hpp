@@ -9,7 +9,7 @@ namespace tidemark::postgres {
 
 class Link final : public tidemark::Link {
  public:
-  // A statement on a Replica connection, under a name of Tidemark's.
+  // A shared statement, under a name of Tidemark's.
   struct Handle {
     enum class State : std::uint8_t { parsing, described, doubtful };
     std::string name;
@@ -26,13 +26,14 @@ class Link final : public tidemark::Link {
   void introduce(Role role, Callback callback) override;
   void capture(const std::vector<std::string>& tables, std::function<void(std::optional<Snapshot>)> done) override;
   void apply(const Settings* from, const std::shared_ptr<const Settings>& to) override;
-  void begin(const sql::TransactionModes& modes, bool failed) override;
+  void begin(const sql::TransactionModes& modes, Start start) override;
   void keep_alive() override;
   void take_over(const Settings& from, const std::shared_ptr<const Settings>& to, bool autocommit) override;
   bool reset() override;
   void cancel(std::function<void()> done) override;
 
   bool in_transaction() const override { return status != TransactionStatus::idle; }
+  bool transaction_failed() const override { return status == TransactionStatus::failed; }
   sql::Dialect dialect() const override { return sql::Dialect::postgres; }
   std::uint32_t server_thread() const override { return server_login().backend_key().process; }
   NameValues reported_parameters() const override { return server_login().server_parameters(); }

@@ -64,6 +64,7 @@ void write_local_reply(std::string& out, const Batch& batch, std::string_view in
     if (!values.empty())
       write_data_row(out, std::vector<std::optional<std::string_view>>(values.begin(), values.end()));
     write_command_complete(out, tag_of(batch.facts(), text, transaction_had_failed));
+    if (batch.facts().modes.set_separately) write_command_complete(out, "SET");
   };
   std::uint16_t format = 0;
   for (const Item& item : batch.items()) {

@@ -41,7 +41,15 @@ UNION SELECT i, CASE WHEN lanname = 'sql' THEN 'query' WHEN lanname = 'plpgsql' 
 UNION SELECT i, 'query', 'SELECT ' || pg_get_expr(proargdefaults, 0) FROM functions JOIN pg_proc USING (oid)
   WHERE proargdefaults IS NOT NULL
 UNION SELECT i, 'query', 'SELECT ' || step::regproc || '()' FROM functions JOIN pg_aggregate ON aggfnoid = oid,
-  unnest(ARRAY[aggtransfn, aggfinalfn, aggmtransfn, aggminvtransfn, aggmfinalfn]::oid[]) step WHERE step <> 0)",
+  unnest(ARRAY[aggtransfn, aggfinalfn, aggmtransfn, aggminvtransfn, aggmfinalfn]::oid[]) step WHERE step <> 0
+UNION SELECT i, 'disguise', concat_ws(chr(9), sign, nspname, proname) FROM wanted, pg_proc p
+  JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang, LATERAL (
+    SELECT oprname::text FROM pg_operator WHERE oid >= 16384 AND oprcode = p.oid
+    UNION ALL SELECT CASE castcontext WHEN 'e' THEN (SELECT CASE WHEN oid >= 16384 THEN typname::text ELSE '' END
+      FROM pg_type WHERE oid = casttarget) ELSE '' END FROM pg_cast WHERE oid >= 16384 AND castfunc = p.oid
+    UNION ALL SELECT proname::text WHERE (pronargs - pronargdefaults <= 1 AND (SELECT typtype FROM pg_type
+      WHERE oid = proargtypes[0]) IN ('c', 'p')) OR EXISTS (SELECT FROM pg_proc b WHERE b.proname = p.proname AND b.oid < 16384)
+  ) signs (sign) WHERE type = 'd' AND p.oid >= 16384 AND provolatile <> 'i' AND lanname NOT IN ('c', 'internal'))",
                      wanted);
 }
 

@@ -45,9 +45,9 @@ void Relay::sent(Sent message) {
   sent_.push_back(std::move(message));
 }
 
-bool Relay::parses(const Prepared& statement) const {
+bool Relay::has_sent(char type, const Prepared& statement) const {
   return std::any_of(sent_.begin(), sent_.end(), [&](const Sent& earlier) {
-    return earlier.type == frontend::parse && earlier.statement.get() == &statement;
+    return earlier.type == type && earlier.statement.get() == &statement;
   });
 }
 
@@ -126,7 +126,8 @@ bool Relay::on_message(const Message& message) {
     case backend::close_complete:
     case backend::empty_query_response:
     case backend::portal_suspended:
-      if (message.type == backend::command_complete && client_ != nullptr) client().command_completed(message.body);
+      if (message.type == backend::command_complete && client_ != nullptr)
+        client().command_completed(message.body, link_);
       show(message);
       if (!gets_ready(sent.type)) complete();
       return true;

@@ -38,7 +38,7 @@ class Relay final : public tidemark::Relay {
   // Where the request's next message goes. Behind a shape that has to be checked first, it waits here.
   std::string& output() { return holding_ ? held_ : link_.output(); }
   void sent(Sent message);
-  bool parses(const Prepared& statement) const;
+  bool has_sent(char type, const Prepared& statement) const;
   void fail_with(const SqlError& error, bool sync);
 
  private:

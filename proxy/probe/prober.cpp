@@ -42,6 +42,8 @@ void Prober::consider(Time now) {
     if (now < limit) return timer_.set_by(limit);
     return link_->fail(connection_error(worker_.server_name(server_) + " does not answer"));
   }
+  // A global grant reaches only new connections.
+  if (!survey_.fault.empty() && now >= survey_due_ && now - connected_ > survey_interval) link_.reset();
   if (!link_) {
     if (now < answered_ + reconnect_interval) return timer_.set_by(answered_ + reconnect_interval);
     busy_ = true;

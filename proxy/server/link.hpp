@@ -28,6 +28,7 @@ using Row = std::vector<std::optional<std::string>>;
 struct QueryResult {
   std::vector<Row> rows;  // of all its result sets; after an error, of those before it
   std::optional<SqlError> error;
+  std::uint16_t last_collation = 0;  // MySQL: of the last column
 
   // Empty for a NULL, and for a cell that a server should have sent and did not.
   std::string_view at(std::size_t row, std::size_t column) const {
@@ -100,8 +101,9 @@ class Link : private net::Stream::Handler {
   // `tables` are checked for being temporary, where the server cannot list those.
   virtual void capture(const std::vector<std::string>& tables, std::function<void(std::optional<Snapshot>)> done) = 0;
   virtual void apply(const Settings* from, const std::shared_ptr<const Settings>& to) = 0;
-  // PostgreSQL's transaction can be `failed` from the start.
-  virtual void begin(const sql::TransactionModes& modes, bool failed) = 0;
+  // A PostgreSQL transaction refuses some things once it has read, and most once it has failed.
+  enum class Start : std::uint8_t { plainly, after_a_read, failed };
+  virtual void begin(const sql::TransactionModes& modes, Start start) = 0;
   virtual void set_next_transaction(const sql::TransactionModes& /*modes*/) {}
   virtual void keep_alive() = 0;
   // Gives a Source connection another client's session, of which `autocommit` is a part.
@@ -112,6 +114,7 @@ class Link : private net::Stream::Handler {
   virtual void cancel(std::function<void()> done) = 0;
 
   virtual bool in_transaction() const = 0;  // as of its last reply
+  virtual bool transaction_failed() const { return false; }
   virtual sql::Dialect dialect() const = 0;
   virtual std::uint32_t server_thread() const = 0;
   virtual std::string_view server_version() const { return {}; }

@@ -69,8 +69,8 @@ void Pooled::release() {
   unpark();
   link_->when_drained = nullptr;
   if (gone_) return;
-  if (link_->owed() > 0) return abandoned();
-  pool_.shelve(*this);
+  if (link_->owed() == 0) return pool_.shelve(*this);
+  if (doomed_) abandoned();
 }
 
 void Pooled::hand_on() {
@@ -109,7 +109,7 @@ void Pooled::doom() {
 void Pooled::abandoned() {
   // A short read is over sooner than it could be cancelled.
   if (gone_ || (shared_ && !doomed_) || link_->has_client() || holder_ != nullptr) return;
-  if (!doomed_ && role_ == Role::source) return;
+
   if (role_ == Role::replica) link_->cancel({});
   pool_.remove(*this);
   pool_.timer_.set_by(net::Clock::now());

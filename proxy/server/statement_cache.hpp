@@ -9,12 +9,12 @@
 
 namespace tidemark {
 
-// Statements that mean the same share one of these, and one prepared statement on each Replica connection.
+// Statements that mean the same share one of these, and one prepared statement on each server connection.
 struct SharedStatement {
   std::string text;  // without Tidemark's tags
 };
 
-// What is prepared on one Replica connection.
+// The shared statements on one server connection.
 template <typename Handle>
 class StatementCache {
  public:
