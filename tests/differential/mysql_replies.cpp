@@ -20,11 +20,12 @@ bool starts_with(std::string_view payload, std::uint8_t marker) {
 
 std::string describe_error(Reader reader) {
   const auto number = reader.little<std::uint16_t>();
+  const std::string state = printable(reader.bytes(sizeof "#HY000" - 1));
   std::string message(reader.rest());
   if (number == unknown_statement || number == no_open_cursor) {  // they quote a statement's id
-    message.erase(message.find('('), message.find(')') - message.find('('));
+    std::erase_if(message, [](char c) { return c >= '0' && c <= '9'; });
   }
-  return fmt::format("error {} {}", number, printable(message));
+  return fmt::format("error {} {} {}", number, state, printable(message));
 }
 
 std::string describe_column(Reader reader) {
@@ -47,7 +48,8 @@ std::string MysqlReplies::read_payload() {
     const std::string bytes = socket_.read(header_size);
     Reader reader(bytes);
     header = read_header(reader);
-    if (header.sequence != sequence) lines_.push_back(fmt::format("packet {} for {}", header.sequence, sequence));
+    if (header.sequence != sequence)
+      lines_.push_back(fmt::format("error in numbering: packet {} for {}", header.sequence, sequence));
     sequence = after(header.sequence);
     payload += socket_.read(header.length);
   } while (header.length == max_payload);
@@ -102,8 +104,10 @@ void MysqlReplies::read_results(const std::string& file) {
       flags = note_outcome(payload);
     } else {
       Reader reader(payload);
-      if ((read_definitions(read_lenenc(reader)) & status::cursor_exists) != 0) return;
-      flags = read_rows();
+      flags = read_definitions(read_lenenc(reader));
+      if ((flags & status::cursor_exists) != 0) return;
+      // With classic EOFs, MySQL marks OUT parameters only ahead of their row.
+      flags = (flags & status::out_parameters) | read_rows();
     }
     more = (flags & (status::more_results | status::out_parameters)) != 0;
   }
