@@ -5,8 +5,10 @@
 #include <CLI/CLI.hpp>
 
 #include "outbox/relay.hpp"
+#include "proxy/check/check.hpp"
 #include "proxy/commands/explain.hpp"
 #include "proxy/commands/run.hpp"
+#include "proxy/commands/status.hpp"
 #include "proxy/config/values.hpp"
 #include "proxy/observe/log_filter.hpp"
 #include "proxy/verify/verify.hpp"
@@ -83,6 +85,32 @@ CLI::App* add_run(CLI::App& app, commands::RunOptions& options) {
   flags.add("--threads", "threads", "N", "Event loops (1)");
   flags.add("--scope", "reads.scope", "SCOPE", "Whose writes a read must see: everyone or connection (everyone)");
   return &run;
+}
+
+CLI::App* add_check(CLI::App& app, commands::RunOptions& options, bool& strict) {
+  CLI::App& check =
+      *app.add_subcommand("check", "Report what is wrong with the servers and settings, and how to mend it");
+  check.footer(
+      "It takes the same settings as `run`, and changes nothing. Exits with 1 if it finds an error, and with 2 if the\n"
+      "settings cannot be read.\n\nExample:\n  tidemark check --config tidemark.yaml");
+  KeyFlags(check, options).add_replica();
+  check.add_flag("--strict", strict, "Exit with 1 on a warning too");
+  return &check;
+}
+
+int run_check(const commands::RunOptions& options, bool strict) {
+  const check::Report report = check::examine(commands::load(options));
+  fmt::print("{}", report.text());
+  return report.count(check::Severity::error) > 0 || (strict && report.count(check::Severity::warning) > 0) ? failure
+                                                                                                            : 0;
+}
+
+CLI::App* add_status(CLI::App& app, commands::StatusOptions& options) {
+  CLI::App& status = *app.add_subcommand("status", "Show the servers, lag and routes of a running proxy");
+  add_config_file(status, options.config_file, "The proxy's file, for its `http` address");
+  status.add_option("--http", options.http, "The proxy's `http` address (127.0.0.1:9480)")->type_name("ADDRESS");
+  status.add_flag("--json", options.json, "Print it as JSON");
+  return &status;
 }
 
 CLI::App* add_relay(CLI::App& app, commands::RunOptions& options, outbox::Command& command) {
@@ -190,9 +218,13 @@ int run_command_line(int argc, const char* const* argv) {
   app.footer("`tidemark COMMAND --help` describes a command.");
   commands::RunOptions run_options;
   commands::ExplainOptions explain_options;
+  commands::StatusOptions status_options;
+  bool strict = false;
   verify::Options verify_options;
   outbox::Command relay_command;
   const CLI::App* run = add_run(app, run_options);
+  const CLI::App* check = add_check(app, run_options, strict);
+  const CLI::App* status = add_status(app, status_options);
   const CLI::App* explain = add_explain(app, explain_options);
   const CLI::App* verify = add_verify(app, verify_options);
   const CLI::App* relay = add_relay(app, run_options, relay_command);
@@ -200,11 +232,12 @@ int run_command_line(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
     if (run->parsed()) return commands::run(run_options);
+    if (check->parsed()) return run_check(run_options, strict);
     if (relay->parsed()) return outbox::run(commands::load(run_options), relay_command);
     if (verify->parsed()) return verify::run(verify_options);
-    if (!explain->parsed()) return report_usage(app, "give a command");
-    commands::explain(explain_options);
-    return 0;
+    if (status->parsed()) commands::status(status_options);
+    if (explain->parsed()) commands::explain(explain_options);
+    return app.get_subcommands().empty() ? report_usage(app, "give a command") : 0;
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ExtrasError&) {

@@ -44,6 +44,13 @@ void merge_environment(Settings& settings) {
   }
 }
 
+File gather(const std::string& file, const std::vector<Override>& overrides) {
+  File given = file.empty() ? File{} : read_yaml(file);
+  merge_environment(given.settings);
+  merge(overrides, given.settings);
+  return given;
+}
+
 // A URL can turn up under any key, so its shape is hidden too.
 std::string shown(const Key& key, const std::string& text) {
   const bool hidden = key.text != Key::Text::plain || key.is_open() || key.name.ends_with("_file") ||
@@ -174,9 +181,7 @@ void settle_tls(const Settings& settings, Config::Tls& tls) {
 }  // namespace
 
 Config load_config(const std::string& file, const std::vector<Override>& overrides) {
-  File given = file.empty() ? File{} : read_yaml(file);
-  merge_environment(given.settings);
-  merge(overrides, given.settings);
+  const File given = gather(file, overrides);
   if (!given.settings.contains("source")) {
     throw ConfigError(file.empty() ? "give --source URL or --config FILE"
                                    : file + ": `source` is missing, as in source: postgres://user:password@host/db");
@@ -191,11 +196,9 @@ Config load_config(const std::string& file, const std::vector<Override>& overrid
   return std::move(draft.config);
 }
 
-std::optional<net::Address> load_http(const std::string& file) {
-  Settings settings = file.empty() ? Settings{} : read_yaml(file).settings;
-  merge_environment(settings);
+std::optional<net::Address> load_http(const std::string& file, const std::vector<Override>& overrides) {
   Draft draft;
-  apply_settings(settings, draft, "http");
+  apply_settings(gather(file, overrides).settings, draft, "http");
   return draft.config.http;
 }
 

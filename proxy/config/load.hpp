@@ -20,7 +20,7 @@ struct Override {
 Config load_config(const std::string& file, const std::vector<Override>& overrides = {});
 
 // Only one part, so that no secret needs to be at hand.
-std::optional<net::Address> load_http(const std::string& file);
+std::optional<net::Address> load_http(const std::string& file, const std::vector<Override>& overrides);
 Config::Routing load_routing(const std::string& file);
 
 }  // namespace tidemark

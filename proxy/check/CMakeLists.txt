@@ -1,0 +1,2 @@
+tidemark_library(tidemark_check .)
+target_link_libraries(tidemark_check PRIVATE tidemark_core tidemark_verify)

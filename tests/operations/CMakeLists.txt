@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(operations_tests ${sources})
+target_link_libraries(operations_tests PRIVATE test_support)
+tidemark_database_test(operations operations_tests ARGS --test-suite-exclude=lifecycle)
+tidemark_database_test(lifecycle operations_tests ARGS --test-suite=lifecycle)
