@@ -40,6 +40,8 @@ add_subdirectory(protocol)
 add_subdirectory(proxy)
 add_subdirectory(outbox)
 
+include(cmake/packaging.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
