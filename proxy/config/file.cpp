@@ -50,6 +50,7 @@ class Reader {
       : name_(path.string()), directory_(std::filesystem::absolute(path).parent_path()) {}
 
   File read(const std::string& text) {
+    text_ = text;
     try {
       refuse_second_document(text);
       const YAML::Node root = YAML::Load(text);
@@ -66,7 +67,17 @@ class Reader {
   std::string where(const YAML::Mark& mark) const { return fmt::format("{}:{}", name_, std::max(mark.line, 0) + 1); }
 
   [[noreturn]] void fail(const YAML::Mark& mark, std::string_view cause) const {
-    throw ConfigError(fmt::format("{}: {}", where(mark), cause));
+    throw ConfigError(fmt::format("{}: {}{}", where(mark), cause, pasted_in()));
+  }
+
+  // What comes along from a web page, and is hard to see as the cause.
+  std::string pasted_in() const {
+    for (const auto& [part, name] : {std::pair{"\u00a0", "a no-break space"}, std::pair{"```", "a Markdown fence"}}) {
+      const std::string_view before = text_.substr(0, text_.find(part));
+      if (before.size() == text_.size()) continue;
+      return fmt::format(" (line {} has {})", std::count(before.begin(), before.end(), '\n') + 1, name);
+    }
+    return "";
   }
 
   void refuse_second_document(const std::string& text) const {
@@ -158,6 +169,7 @@ class Reader {
 
   std::string name_;
   std::filesystem::path directory_;
+  std::string_view text_;
   File file_;
   std::size_t entries_ = 0;
 };

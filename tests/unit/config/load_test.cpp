@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -148,6 +149,61 @@ TEST_CASE_FIXTURE(Loader, "flags win over the file") {
   CHECK(joined(config.replicas) == "db4:5432 db5:5432");
   CHECK(config.threads == 3);
   CHECK(config.tls.servers.mode == Mode::disable);
+}
+
+// Sets a variable until it goes out of scope.
+struct Variable {
+  Variable(const char* key, const char* value) : name(key) { setenv(name, value, 1); }
+  ~Variable() { unsetenv(name); }
+  const char* name;
+};
+
+TEST_CASE_FIXTURE(Loader, "variables win over the file, and lose to flags") {
+  const std::string yaml = source + "threads: 2\nreplicas: [db2]\nreads.scope: connection";
+  const Variable threads("TIDEMARK_THREADS", "3");
+  const Variable replicas("TIDEMARK_REPLICAS", "db3, db4:5434");
+  const Variable empty("TIDEMARK_READS_SCOPE", "");
+  CHECK(load(yaml).threads == 3);
+  CHECK(joined(load(yaml).replicas) == "db3:5433 db4:5434");
+  CHECK(load(yaml).reads.scope == Scope::connection);
+  CHECK(joined(load(yaml, {{"--replica", "replicas", "db5"}}).replicas) == "db5:5433");
+  const Variable bad("TIDEMARK_SHUTDOWN_DELAY", "soon");
+  check_refused(yaml, "TIDEMARK_SHUTDOWN_DELAY: shutdown.delay 'soon': expected a time");
+}
+
+TEST_CASE("variables alone are enough, beside those that Kubernetes sets for Services") {
+  const Variable url("TIDEMARK_SOURCE", "mysql://app@db1/shop");
+  const Variable password("TIDEMARK_PASSWORD", "a${b}$${c}");
+  const Variable link("TIDEMARK_PORT", "tcp://10.0.0.1:6432");
+  CHECK(load_config("").users.front().password == "a${b}$${c}");
+  for (const config::Key& key : config::keys()) {
+    const std::string variable = config::variable_of(key);
+    CHECK_FALSE((variable.ends_with("_PORT") || variable.ends_with("_SERVICE_HOST")));
+  }
+}
+
+TEST_CASE_FIXTURE(Loader, "each secret file is listed once, so that changes can be noticed") {
+  const std::vector files{write("password", "hunter2\n"), write("ca.pem", "")};
+  const Config config = load(
+      "source: postgres://app@db1/shop\npassword_file: password\nusers: [{name: jobs, password_file: ./password}]\n"
+      "tls.servers.ca_file: ca.pem");
+  CHECK(config.users.front().password == "hunter2");
+  CHECK(config.secret_files == files);
+  check_refused(source + "password_file: password", ":2: password_file: `source` has a password too");
+}
+
+TEST_CASE_FIXTURE(Loader, "what was pasted in from a web page is named") {
+  check_refused(source + "reads:\n  wait:\u00a01s", "line 3 has a no-break space");
+  check_refused("```yaml\n" + source + "```", "line 1 has a Markdown fence");
+}
+
+TEST_CASE_FIXTURE(Loader, "deploy/tidemark.example.yaml loads, also with every setting in it switched on") {
+  std::string example = read_file(source_path("deploy/tidemark.example.yaml"));
+  for (const char* file : {"password", "migrations-password", "ca.crt", "tls.crt", "tls.key"}) write(file, "x");
+  CHECK(load(example).replicas.size() == 2);
+  // A setting is commented out with no space before its indentation; prose has one space.
+  example = std::regex_replace(example, std::regex("\n#(?! [^ ])"), "\n");
+  CHECK(load(example).users.size() == 2);
 }
 
 TEST_CASE_FIXTURE(Loader, "default waits shrink to a short deadline") {

@@ -30,6 +30,15 @@ TEST_CASE("users' text cannot start a line of its own") {
   CHECK(one_line("é\u0085\u2028") == "é\\xc2\\x85\\xe2\\x80\\xa8");
 }
 
+TEST_CASE("a JSON line stays one valid object, whatever bytes the message has") {
+  set_format(Format::json);
+  const std::string text = standard_error_of([] { error("{}", "\"}\\\n\xff"); });
+  set_format(Format::text);
+  CHECK(text.starts_with(R"({"time":"2)"));
+  CHECK(text.ends_with(R"(Z","level":"error","message":"\"}\\\\x0a)"
+                       "\ufffd\"}\n"));
+}
+
 TEST_CASE("levels and repeats limit what is written") {
   const std::string text = standard_error_of([] {
     debug("hidden");

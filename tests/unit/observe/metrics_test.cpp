@@ -21,7 +21,9 @@ double value(const Metrics& metrics, const std::string& series) {
 }
 
 struct TwoThreads {
-  Metrics metrics{{"db1:5432", "db2:5432"}, 2};
+  TwoThreads() { metrics.name_servers({"db1:5432", "db2:5432"}); }
+
+  Metrics metrics{2};
   ThreadMetrics& first = metrics.thread(0);
   ThreadMetrics& second = metrics.thread(1);
 };
@@ -30,7 +32,11 @@ TEST_CASE_FIXTURE(TwoThreads, "each series starts at zero, and sums what the thr
   using Event = std::function<void(ThreadMetrics&)>;
   for (const auto& each : std::initializer_list<std::pair<std::string, Event>>{
            {R"(statements_total{server="db2:5432",role="source",reason="write"})",
-            [](auto& thread) { thread.statement(1, Role::source, Reason::write); }},
+            [](auto& thread) { thread.statement(1, Role::source, Reason::write, 1ms); }},
+           {R"(statement_seconds_count{role="replica"})",
+            [](auto& thread) { thread.statement(1, Role::replica, Reason::plain_read, 1ms); }},
+           {"waiting_reads", [](auto& thread) { thread.waiting_reads(1); }},
+           {R"(pool_connections{server="db1:5432",state="held"})", [](auto& thread) { thread.pool_state(0, 3, 2, 1); }},
            {R"(statements_total{server="tidemark",role="proxy",reason="answered_here"})",
             &ThreadMetrics::answered_here},
            {"read_timeouts_total", &ThreadMetrics::read_timed_out},
@@ -94,8 +100,9 @@ TEST_CASE_FIXTURE(TwoThreads, "no count is lost while threads run beside a scrap
   CHECK(value(metrics, "read_retries_total") == 2 * count);
 }
 
-TEST_CASE("a server's name stays inside its label") {
-  CHECK(value(Metrics({"/a\"b\\c\nd"}, 1), R"(server_up{server="/a\"b\\c\nd"})") == 0);
+TEST_CASE_FIXTURE(TwoThreads, "a server's name stays inside its label") {
+  metrics.name_servers({"/a\"b\\c\nd"});
+  CHECK(value(metrics, R"(server_up{server="/a\"b\\c\nd"})") == 0);
 }
 
 TEST_CASE_FIXTURE(TwoThreads, "docs/metrics.md lists every metric with its type, and every reason") {
