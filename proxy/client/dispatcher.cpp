@@ -36,6 +36,7 @@ void Dispatcher::log_in(Identity identity) {
                          state_.start(profile->snapshot);
                          next_.autocommit = profile->snapshot.autocommit;
                          replica_loan_ = {};
+                         moved_ = knows_source_ = false;
                          stage_ = Stage::idle;
                          frontend_.welcome(*profile);
                        }));
@@ -85,7 +86,8 @@ void Dispatcher::submit(const Request& request) {
   stage_ = Stage::vouching;
   ++ticket_;
   stop_waiting();
-  if (source_ != nullptr) source_->unpark();
+  if (source_ != nullptr && worker_.config().pool.lend_source) source_->unpark();
+
   if ((lost_insert_id_ && facts().traits.uses_insert_id) ||
       (lost_previous_ && facts().traits.uses_previous_statement)) {
     return refuse({"55000", 1105,
@@ -333,7 +335,7 @@ void Dispatcher::finish() {
       source_->link().stream().flush();
     }
   }
-  if (worker_.config().pool.lend_source) offer_source();
+  offer_source();
   frontend_.request_finished();
 }
 

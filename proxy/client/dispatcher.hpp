@@ -150,6 +150,8 @@ class Dispatcher final : private Borrower, private Waiter {
   Pooled* replica_ = nullptr;  // of a transaction
   Time source_used_{};
   bool wrote_ = false;
+  bool knows_source_ = false;  // it has asked its Source connection about itself, as for its process id
+  bool moved_ = false;         // it has given a Source connection up, and its settings go to the next
   bool lost_insert_id_ = false;
   bool lost_previous_ = false;  // the connection that ran its last statement has gone to another client
   std::optional<Route> last_route_;

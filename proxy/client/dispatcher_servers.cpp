@@ -83,7 +83,10 @@ void Dispatcher::take_source(ServerIndex server, Time now) {
     if (stage_ == Stage::closed) return;
   }
   route_ = {server, Role::source, plan_.reason};
-  if (source_ != nullptr) return plan_.target == Target::capture_first ? capture() : deliver_to_source(now);
+  if (source_ != nullptr) {
+    source_->unpark();
+    return plan_.target == Target::capture_first ? capture() : deliver_to_source(now);
+  }
   stage_ = Stage::borrowing;
   worker_.pool(server).borrow({account_, worker_.config().pool.lend_source ? state_.settings() : nullptr}, *this, now);
 }
@@ -92,7 +95,7 @@ void Dispatcher::on_lent(Pooled& connection) {
   if (connection.role() == Role::replica) return deliver_to_replica(connection);
   source_ = &connection;
   worker_.registry().set_server_thread(client_id_, connection.link().server_thread());
-  if (worker_.config().pool.lend_source || connection.settings()) {
+  if (worker_.config().pool.lend_source || moved_) {
     const Settings& found = connection.settings() ? *connection.settings() : *connection.baseline().settings;
     connection.link().take_over(found, state_.settings(), next_.autocommit);
   } else {
@@ -160,7 +163,9 @@ void Dispatcher::deliver_to_source(Time now) {
       state_.distrust();
     if (!is_postgres() && sets_uncarried(facts(), link.dialect())) state_.note_uncarried();
     lost_previous_ = false;
-    wrote_ = wrote_ || facts().traits.may_commit;
+    wrote_ = wrote_ ||
+             (facts().traits.may_commit && facts().reason != Reason::setting && facts().reason != Reason::transaction);
+    knows_source_ = knows_source_ || facts().reason == Reason::session_state;
     lost_insert_id_ = lost_insert_id_ && facts().kind != Kind::write;
   }
   source_used_ = now;
@@ -286,38 +291,47 @@ void Dispatcher::release_source() {
   connection.release();
 }
 
-// Under pool.mode: transaction. It stays with this client until another needs it, so that what a statement leaves for
-// the next, such as its insert id, is usually still there.
+// Between requests. A parked connection stays with this client for a while, or until another needs it, so that what a
+// statement leaves for the next, such as its insert id, is usually still there.
 void Dispatcher::offer_source() {
-  const bool in_use = transaction_.place == Place::source || next_.set_on_source || stage_ != Stage::idle;
-  if (source_ == nullptr || in_use || !state_.can_move()) return;
-  const Time now = net::Clock::now();
-  if (!state_.settle(catalog(), now)) return worker_.room.enter(*this, now + std::chrono::seconds(1));
-  if (!state_.can_move()) return;
-  const bool same_database = is_postgres() || state_.settings()->database == account_->identity.database;
+  if (source_ == nullptr || stage_ != Stage::idle || source_->is_parked()) return;
+  if (!state_.settle(catalog(), net::Clock::now())) return worker_.room.enter(*this, Time::max());
+  if (transaction_.place == Place::source || next_.set_on_source || !state_.can_move()) return;
+  if (!worker_.config().pool.lend_source) {
+    // Once, for a client that has set itself up and then only read.
+    const bool only_reads = !wrote_ && !knows_source_ && last_route_ && last_route_->role == Role::replica;
+    if (!only_reads || moved_ || !state_.fresh()) return;
+  }
+  const Settings& settings = *state_.settings();
+  const Settings& baseline = *source_->baseline().settings;
+  const bool fits_another = settings.database == baseline.database && settings.idle_limit == baseline.idle_limit;
   // A session that is not fresh is asked about only when its connection is wanted.
-  if (!state_.fresh() || (same_database && !frontend_.needs_source_connection())) source_->park();
+  if (!state_.fresh() || (fits_another && !frontend_.needs_source_connection())) source_->park();
 }
 
 void Dispatcher::on_reclaimed() {
   Link& link = source_->link();
+  if (!worker_.config().pool.lend_source) {
+    moved_ = true;
+    source_->doom();
+    return release_source();
+  }
   if (!state_.fresh()) {
-    lost_previous_ = true;
     link.capture({}, for_this_stage([this](std::optional<Snapshot> snapshot) {
                    if (!snapshot) return;
                    state_.captured(std::move(*snapshot), {});
                    offer_source();
                  }));
-    return link.stream().flush();
+  } else {
+    frontend_.vacate(link, wrote_);
+    lost_insert_id_ = lost_insert_id_ || std::exchange(wrote_, false);
+    source_->leave_with(state_.settings());
+    worker_.registry().set_server_thread(client_id_, 0);
+    frontend_.source_detached();
+    std::exchange(source_, nullptr)->hand_on();
   }
-  frontend_.vacate(link, wrote_);
-  lost_insert_id_ = lost_insert_id_ || std::exchange(wrote_, false);
-  lost_previous_ = true;
-  source_->leave_with(state_.settings());
-  worker_.registry().set_server_thread(client_id_, 0);
-  frontend_.source_detached();
+  lost_previous_ = !last_route_ || last_route_->role == Role::source;
   link.stream().flush_soon();
-  std::exchange(source_, nullptr)->hand_on();
 }
 
 void Dispatcher::lose_source(const SqlError& why) {

@@ -7,6 +7,8 @@
 namespace tidemark::mysql {
 namespace {
 
+constexpr std::size_t max_replayed = std::size_t{512} << 10;
+
 Link& link_of(Pooled& connection) { return static_cast<Link&>(connection.link()); }
 
 }  // namespace
@@ -38,10 +40,11 @@ void Client::send(Pooled& connection) {
     if (!request_.aside) last_read_.forget();
   } else {
     last_read_.forget();
-    last_read_.payload = payload();
+    if (payload().size() <= max_replayed) last_read_.payload = payload();
     last_read_.statement = statement_;
     if (statement_) last_read_.types = statement_->types;
-    if (facts.kind != sql::Kind::read || dispatcher_.transaction().place == Transaction::Place::replica)
+    if (last_read_.payload.empty() || facts.kind != sql::Kind::read ||
+        dispatcher_.transaction().place == Transaction::Place::replica)
       last_read_.forget();
   }
 

@@ -13,6 +13,7 @@
 
 #include "proxy/net/endpoint.hpp"
 #include "proxy/net/poller.hpp"
+#include "proxy/observe/log.hpp"
 
 namespace tidemark::net {
 namespace {
@@ -83,8 +84,9 @@ class Listener::Socket final : public Poller::Watcher {
       const int accepted = ::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
       if (accepted < 0) {
         // Out of descriptors or memory, the client stays queued and the socket stays ready.
-        if (errno != EAGAIN && errno != ECONNABORTED) pause();
-        return;
+        if (errno == EAGAIN || errno == ECONNABORTED) return;
+        log::warning("new connections have to wait: {}", error_text(errno));
+        return pause();
       }
       on_accept_(Accepted(accepted, family_));
     }

@@ -11,7 +11,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr Duration probe_interval = milliseconds(250);
-constexpr Duration survey_interval = milliseconds(2000);
+constexpr Duration survey_interval = milliseconds(1000);
 constexpr Duration unfit_survey_interval = milliseconds(500);
 constexpr Duration reconnect_interval = milliseconds(250);
 constexpr Duration name_patience = milliseconds(500);

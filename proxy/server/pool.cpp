@@ -16,6 +16,9 @@ constexpr Duration rest_time = milliseconds(1000);      // between logins that a
 constexpr Duration sharing_patience = milliseconds(4);  // the longest that a read waits behind others
 constexpr std::size_t max_sharers = 32;
 constexpr int max_queue_misses = 16;
+// Under pool.mode: session, for the Source connections of clients that have only read.
+constexpr Duration parking_time = milliseconds(1000);
+constexpr std::ptrdiff_t max_parked = 16;
 
 }  // namespace
 
@@ -68,6 +71,7 @@ Pooled* Pool::find(const Loan& loan, Time now) {
   if (best == shelf.idle.rend()) return nullptr;
   Pooled* const connection = *best;
   shelf.idle.erase(std::next(best).base());
+  connection->shelved_ = false;
   return connection;
 }
 
@@ -143,9 +147,7 @@ bool Pool::reclaim(const Account& wanted) {
   auto chosen = parked_.begin();
   int looked = 0;
   while (chosen != parked_.end() && chosen->account_.get() != &wanted && ++looked < max_queue_misses) ++chosen;
-  Pooled& connection = chosen != parked_.end() && chosen->account_.get() == &wanted ? *chosen : parked_.front();
-  connection.unpark();
-  connection.holder_->on_reclaimed();
+  (chosen != parked_.end() && chosen->account_.get() == &wanted ? *chosen : parked_.front()).reclaim();
   return true;
 }
 
@@ -192,19 +194,19 @@ void Pool::could_not_open(Pooled& connection, const SqlError& why) {
 }
 
 void Pool::shelve(Pooled& connection) {
-  if (connection.gone_) return;
+  if (connection.gone_ || connection.shelved_) return;
   const Time now = net::Clock::now();
   connection.stop_sharing();
   connection.shared_ = false;
   const bool over_limit = !connection.counted_ && connection.role_ == Role::replica && counted_ >= limit();
-  if (connection.doomed_ || over_limit) {
+  // Whatever left a transaction open, no other client may read in it.
+  if (connection.doomed_ || over_limit || connection.link_->in_transaction()) {
     remove(connection);
   } else {
     set_counted(connection, true);
     connection.since_ = now;
-    std::vector<Pooled*>& idle = connection.shelf().idle;
-    if (connection.role_ == Role::source) std::erase(idle, &connection);
-    idle.push_back(&connection);
+    connection.shelved_ = true;
+    connection.shelf().idle.push_back(&connection);
     timer_.set_by(connection.idle_until());
   }
   serve_queue(now);
@@ -271,6 +273,16 @@ void Pool::tend() {
   }
   serve_queue(now);
   if (!queue_.empty()) timer_.set_by(now + turn_limit);
+  if (!worker_.config().pool.lend_source) {
+    for (auto parked = std::distance(parked_.begin(), parked_.end()); !parked_.empty(); --parked) {
+      const Time limit = parked_.front().since_ + parking_time;
+      if (now < limit && parked <= max_parked) {
+        timer_.set_by(limit);
+        break;
+      }
+      parked_.front().reclaim();
+    }
+  }
 
   std::vector<std::shared_ptr<Pooled>> unheld;
   std::copy_if(all_.begin(), all_.end(), std::back_inserter(unheld),

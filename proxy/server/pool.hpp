@@ -87,6 +87,7 @@ class Pooled final : private Link::Observer, public boost::intrusive::list_base_
   // Its holder can do without it from now on, or cannot any more.
   void park();
   void unpark();
+  bool is_parked() const { return is_linked(); }
   // The settings of the Source connection's last client.
   const std::shared_ptr<const Settings>& settings() const { return settings_; }
   void leave_with(std::shared_ptr<const Settings> settings);
@@ -105,6 +106,7 @@ class Pooled final : private Link::Observer, public boost::intrusive::list_base_
   void on_idle() override;
   void on_notification(std::string_view message) override;
   void stop_sharing();
+  void reclaim();
   Time idle_until() const;
   Account::Shelf& shelf();
 
@@ -124,6 +126,7 @@ class Pooled final : private Link::Observer, public boost::intrusive::list_base_
   bool counted_ = false;
   bool takes_turns_ = false;  // a Source connection under pool.mode: transaction
   bool shared_ = false;
+  bool shelved_ = false;
   bool doomed_ = false;
   bool gone_ = false;
 };

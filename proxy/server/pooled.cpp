@@ -79,13 +79,19 @@ void Pooled::hand_on() {
 }
 
 void Pooled::park() {
-  if (is_linked() || gone_) return;
+  if (is_parked() || gone_) return;
   pool_.parked_.push_back(*this);
+  since_ = net::Clock::now();
   // Not from inside its holder's own call.
-  if (!pool_.queue_.empty()) pool_.timer_.set_by(Time{});
+  if (!takes_turns_ || !pool_.queue_.empty()) pool_.timer_.set_by(since_);
 }
 
 void Pooled::unpark() { unlink(); }
+
+void Pooled::reclaim() {
+  unpark();
+  holder_->on_reclaimed();
+}
 
 void Pooled::leave_with(std::shared_ptr<const Settings> settings) {
   custom_defined_ |= settings->custom_defined;
