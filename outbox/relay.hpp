@@ -17,7 +17,7 @@ struct Command {
 };
 
 // Returns the exit status. Throws ConfigError for a setting that cannot be used, and std::runtime_error if a command
-// fails; both messages are for the user. While it publishes, it serves /metrics, /healthz and /readyz at `http`.
+// fails; both messages are for the user. While it publishes, it serves /metrics, /livez and /readyz at `http`.
 int run(const Config& config, const Command& command);
 
 }  // namespace tidemark::outbox

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace tidemark {
 
@@ -37,5 +38,11 @@ struct OutboxOptions {
   std::chrono::microseconds failed_interval = std::chrono::minutes(1);
   std::chrono::microseconds retention = std::chrono::hours(7 * 24);
 };
+
+inline constexpr std::string_view aggregatetype_field = "{aggregatetype}";
+inline constexpr std::string_view type_field = "{type}";
+
+std::string expand_topic(std::string_view pattern, std::string_view aggregatetype, std::string_view type);
+bool is_topic_name(std::string_view name);
 
 }  // namespace tidemark

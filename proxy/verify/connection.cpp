@@ -8,7 +8,7 @@
 namespace tidemark::verify {
 namespace {
 
-std::string conninfo(const DatabaseUrl& url) {
+std::string conninfo(const DatabaseUrl& url, const Patience& patience) {
   std::string text;
   const auto add = [&](std::string_view keyword, std::string_view value) {
     if (value.empty()) return;
@@ -36,14 +36,17 @@ std::string conninfo(const DatabaseUrl& url) {
   add("sslrootcert", url.tls.ca_file);
   add("sslcert", url.tls.cert_file);
   add("sslkey", url.tls.key_file);
-  add("connect_timeout", std::to_string(connect_limit.count()));
+  add("connect_timeout", std::to_string(patience.connect.count()));
+  add("keepalives_idle", "1");
+  add("keepalives_interval", "1");
+  add("tcp_user_timeout", std::to_string(std::chrono::milliseconds(patience.connect).count()));
   return text;
 }
 
 }  // namespace
 
-std::unique_ptr<Connection> connect(const DatabaseUrl& url) {
-  return url.protocol == Protocol::mysql ? connect_mysql(url) : connect_postgres(conninfo(url));
+std::unique_ptr<Connection> connect(const DatabaseUrl& url, const Patience& patience) {
+  return url.protocol == Protocol::mysql ? connect_mysql(url, patience) : connect_postgres(conninfo(url, patience));
 }
 
 }  // namespace tidemark::verify

@@ -12,7 +12,7 @@
 namespace tidemark::verify {
 namespace {
 
-sql::ConnectOptionsMap connect_options(const DatabaseUrl& url) {
+sql::ConnectOptionsMap connect_options(const DatabaseUrl& url, const Patience& patience) {
   using Mode = net::ConnectTls::Mode;
   sql::ConnectOptionsMap options;
   const auto add = [&](const char* name, const std::string& value) {
@@ -27,8 +27,8 @@ sql::ConnectOptionsMap connect_options(const DatabaseUrl& url) {
   add("sslKey", url.tls.key_file);
   if (url.tls.mode >= Mode::require) options["sslEnforce"] = true;
   if (url.tls.mode >= Mode::verify_ca) options["sslVerify"] = true;
-  options["OPT_CONNECT_TIMEOUT"] = static_cast<int>(connect_limit.count());
-  options["OPT_READ_TIMEOUT"] = static_cast<int>(answer_limit.count());
+  options["OPT_CONNECT_TIMEOUT"] = static_cast<int>(patience.connect.count());
+  options["OPT_READ_TIMEOUT"] = static_cast<int>(patience.answer.count());
   return options;
 }
 
@@ -44,22 +44,25 @@ DatabaseError translate(const sql::SQLException& error) {
   return {lost ? Kind::disconnected : Kind::refused, error.what()};
 }
 
-Row first_row(sql::Statement& statement) {
+std::vector<Row> all_rows(sql::Statement& statement) {
   const std::unique_ptr<sql::ResultSet> result(statement.getResultSet());
-  Row row;
-  if (!result->next()) return row;
+  std::vector<Row> rows;
   const unsigned columns = result->getMetaData()->getColumnCount();
-  for (unsigned column = 1; column <= columns; ++column) row.push_back(result->getString(column).asStdString());
-  return row;
+  while (result->next()) {
+    Row& row = rows.emplace_back();
+    row.reserve(columns);
+    for (unsigned column = 1; column <= columns; ++column) row.push_back(result->getString(column).asStdString());
+  }
+  return rows;
 }
 
 class MysqlConnection : public Connection {
  public:
   explicit MysqlConnection(sql::Connection* connection) : connection_(connection) {}
 
-  Row query(const std::string& text) override try {
+  std::vector<Row> rows(const std::string& text) override try {
     const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
-    return statement->execute(text) ? first_row(*statement) : Row{};
+    return statement->execute(text) ? all_rows(*statement) : std::vector<Row>{};
   } catch (const sql::SQLException& error) {
     throw translate(error);
   }
@@ -69,7 +72,7 @@ class MysqlConnection : public Connection {
     auto& statement = reuse == Reuse::keep ? kept_[text] : once;
     if (!statement) statement.reset(connection_->prepareStatement(text));
     statement->setString(1, parameter);
-    return statement->execute() ? first_row(*statement) : Row{};
+    return statement->execute() ? first(all_rows(*statement)) : Row{};
   } catch (const sql::SQLException& error) {
     throw translate(error);
   }
@@ -81,10 +84,10 @@ class MysqlConnection : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> connect_mysql(const DatabaseUrl& url) {
+std::unique_ptr<Connection> connect_mysql(const DatabaseUrl& url, const Patience& patience) {
   static sql::Driver* const driver = get_driver_instance();  // whose first call is not thread-safe
   try {
-    auto options = connect_options(url);
+    auto options = connect_options(url, patience);
     return std::make_unique<MysqlConnection>(driver->connect(options));
   } catch (const sql::SQLException& error) {
     throw DatabaseError(DatabaseError::Kind::disconnected, error.what());

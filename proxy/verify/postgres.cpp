@@ -2,6 +2,7 @@
 #include <pqxx/except>
 #include <pqxx/nontransaction>
 #include <pqxx/result>
+#include <pqxx/version>
 #include <unordered_map>
 
 #include "proxy/verify/connection.hpp"
@@ -14,17 +15,21 @@ namespace {
 
 class PostgresConnection : public Connection {
  public:
-  explicit PostgresConnection(const std::string& conninfo) : connection_(conninfo) {}
+  explicit PostgresConnection(const std::string& conninfo) : connection_(conninfo) {
+#if PQXX_VERSION_MAJOR < 7
+    connection_.inhibit_reactivation(true);  // or a lost session, with its locks, is quietly replaced
+#endif
+  }
 
-  Row query(const std::string& sql) override {
+  std::vector<Row> rows(const std::string& sql) override {
     return run([&](pqxx::nontransaction& autocommit) { return autocommit.exec(sql); });
   }
 
   Row execute(const std::string& sql, const std::string& parameter, Reuse reuse) override {
-    return run([&](pqxx::nontransaction& autocommit) {
+    return first(run([&](pqxx::nontransaction& autocommit) {
       return reuse == Reuse::once ? autocommit.exec_params(sql, parameter)
                                   : autocommit.exec_prepared(prepared(sql), parameter);
-    });
+    }));
   }
 
  private:
@@ -36,15 +41,18 @@ class PostgresConnection : public Connection {
   }
 
   template <typename Send>
-  Row run(const Send& send) {
+  std::vector<Row> run(const Send& send) {
     using Kind = DatabaseError::Kind;
     try {
       pqxx::nontransaction autocommit(connection_);
       const pqxx::result result = send(autocommit);
-      Row row;
-      if (result.empty()) return row;
-      for (const auto& field : result.front()) row.emplace_back(field.c_str());
-      return row;
+      std::vector<Row> all;
+      for (const auto& fields : result) {
+        Row& row = all.emplace_back();
+        row.reserve(static_cast<std::size_t>(fields.size()));
+        for (const auto& field : fields) row.emplace_back(field.c_str());
+      }
+      return all;
     } catch (const pqxx::undefined_table& error) {
       throw DatabaseError(Kind::no_table, error.what());
     } catch (const pqxx::broken_connection& error) {
