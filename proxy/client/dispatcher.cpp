@@ -198,7 +198,9 @@ void Dispatcher::answer_here(std::optional<std::string> token) {
     transaction_.defer(modes);
   } else if (facts().kind == Kind::commit || facts().kind == Kind::rollback) {
     release_replica();
-    facts().modes.chained ? transaction_.defer(sql::TransactionModes(transaction_.declared)) : transaction_.end();
+    sql::TransactionModes modes = transaction_.declared;
+    modes.chained = true;
+    facts().modes.chained ? transaction_.defer(modes) : transaction_.end();
     next_.modes.reset();
   } else if (facts().kind == Kind::set_transaction) {
     if (!is_postgres() && !next_.modes) next_.modes.emplace();

@@ -21,6 +21,8 @@ std::string begin_sql(const sql::TransactionModes& modes) {
   std::string sql = "BEGIN";
   if (modes.isolation) sql.append(" ISOLATION LEVEL ").append(spelling_of(*modes.isolation));
   if (modes.read_only) sql += *modes.read_only ? " READ ONLY" : " READ WRITE";
+  // Modes that came down a chain survive an error, and declared ones do not.
+  if (modes.chained) sql += "; COMMIT AND CHAIN";
   return sql;
 }
 
