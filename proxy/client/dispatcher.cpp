@@ -19,6 +19,12 @@ constexpr Duration catalog_patience = std::chrono::seconds(2);
 constexpr Duration default_keep_alive = std::chrono::seconds(60);
 constexpr std::uint8_t max_captures = 4;
 
+SqlError needs_source(Reason reason) {
+  return {"TM004", 50004,
+          fmt::format("tidemark: the statement needs the Source ({}), and its read-only transaction is on a Replica",
+                      describe(reason).meaning)};
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(Worker& worker, Frontend& frontend, std::uint32_t client_id)
@@ -157,14 +163,14 @@ void Dispatcher::plan(Time now) {
       route_ = {replica_->link().server(), Role::replica, plan_.reason};
       read_.floor.clear();
       if (!is_postgres()) replica_->apply(state_.settings());
+      // A custom setting has come to light that the transaction began without.
+      if (replica_->settings() != state_.settings() && facts().kind == Kind::read)
+        return refuse(needs_source(Reason::session_state));
       return deliver_to_replica(*replica_);
     case Target::refuse_write:
       return refuse({"25006", 1792, "Cannot execute statement in a READ ONLY transaction."});
     case Target::refuse_needs_source:
-      return refuse(
-          {"TM004", 50004,
-           fmt::format("tidemark: the statement needs the Source ({}), and its read-only transaction is on a Replica",
-                       describe(plan_.reason).meaning)});
+      return refuse(needs_source(plan_.reason));
     default:
       return gather_floor(now);
   }

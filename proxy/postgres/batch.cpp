@@ -70,7 +70,7 @@ Batch::Status Batch::read(std::string_view input, const Statements& known, Conte
     if (stops && (item.type != frontend::sync || source_only_)) break;
     if (!resolve(item, input, known, context)) return Status::malformed;
     offset += next.size;
-    here_ = here_ && can_stay_here(item, context);
+    here_ = here_ && can_stay_here(item, input, context);
     unexecuted += item.type == frontend::bind ? 1 : item.type == frontend::execute ? -1 : 0;
     if (item.type == frontend::execute && item.statement) {
       const Kind kind = item.statement->facts.kind;
@@ -149,11 +149,11 @@ bool Batch::resolve(Item& item, std::string_view input, const Statements& known,
   }
 }
 
-bool Batch::can_stay_here(const Item& item, Context& context) const {
+bool Batch::can_stay_here(const Item& item, std::string_view input, Context& context) const {
   if (item.type == frontend::sync || item.type == frontend::flush) return true;
   if (item.type == frontend::query) return context.answers_here(own_facts_);
   if (!item.statement || item.namesake) return false;
-  if (item.type == frontend::close) return !item.statement->on_source;
+  if (item.type == frontend::close && parse_target(item.body(input))->kind == Target::Kind::statement) return true;
   return context.answers_here(item.statement->facts);
 }
 

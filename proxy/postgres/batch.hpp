@@ -66,7 +66,7 @@ class Batch {
   bool resolve(Item& item, std::string_view input, const Statements& known, Context& context);
   PreparedPointer statement_named(std::string_view name, std::string_view input, const Statements& known) const;
   PreparedPointer portal_named(std::string_view name, std::string_view input, const Statements& known) const;
-  bool can_stay_here(const Item& item, Context& context) const;
+  bool can_stay_here(const Item& item, std::string_view input, Context& context) const;
   void summarise(std::string_view input, const Context& context, const Situation& situation);
   void add(const Facts& facts);
   void add_execution(const Item& bind, std::string_view input);

@@ -46,7 +46,7 @@ def clients(postgres):
     yield Client("pgjdbc" if postgres else "connector-j", java("JdbcFlow"), by_default, report=REPLICA, stream=cursor)
     if postgres:
         yield Client("psycopg", python("dbapi_flow.py", "psycopg"), stream=REPLICA)
-        yield Client("asyncpg", python("asyncpg_flow.py"), report=REPLICA)
+        yield Client("asyncpg", python("asyncpg_flow.py"), SOURCE, report=REPLICA)
         yield Client("libpqxx", [BUILT / "pqxx_flow"], report=REPLICA)
     else:
         yield Client("pymysql", python("dbapi_flow.py", "pymysql"))
