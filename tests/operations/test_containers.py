@@ -6,6 +6,7 @@ import secrets
 import ssl
 import subprocess
 import tempfile
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -14,8 +15,9 @@ from typing import Any
 import yaml
 from cluster import HOST
 from harness import DEPLOY, REQUEST_SECONDS, WithCluster, free_port
-from processes import TIDEMARK, Failure, output_of, wait_until
+from processes import TIDEMARK, Failure, output_of
 
+API_START_SECONDS = 240
 CHART = str(DEPLOY / "helm/tidemark")
 SIDECAR = list(yaml.safe_load_all((DEPLOY / "kubernetes/sidecar.yaml").read_text()))
 LEAST = {"source": "mysql://app@db/shop", "passwordSecret": {"name": "shop-database"}}
@@ -42,6 +44,8 @@ def of_kind(objects: list[Any], kind: str) -> list[Any]:
 
 class Containers(WithCluster):
     api_url: str
+    api_process: subprocess.Popen[str]
+    api_log: Path
     token = secrets.token_hex()
     api: urllib.request.OpenerDirector
 
@@ -61,11 +65,13 @@ class Containers(WithCluster):
         (cls.folder / "tokens.csv").write_text(f"{cls.token},test,1,system:masters\n")
         cls.api_url = f"https://{HOST}:{port}"
         key, certificate = cls.cluster.key, cls.cluster.certificate
-        cls.start(
+        signer = cls.folder / "signer.key"
+        output_of(["openssl", "genrsa", "-out", str(signer)])
+        cls.api_process, cls.api_log = cls.start(
             ["kube-apiserver", f"--etcd-servers={etcd}", f"--bind-address={HOST}", f"--secure-port={port}"]
             + [f"--advertise-address={HOST}", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24"]
             + [f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}", f"--token-auth-file={cls.folder}/tokens.csv"]
-            + [f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}"]
+            + [f"--service-account-key-file={signer}", f"--service-account-signing-key-file={signer}"]
             + [f"--service-account-issuer={cls.api_url}", "--disable-admission-plugins=ServiceAccount"]
         )
         trust = ssl.create_default_context(cafile=Path(cls.cluster.folder, "ca.crt"))
@@ -88,14 +94,14 @@ class Containers(WithCluster):
 
     @classmethod
     def await_api(cls, path: str) -> None:
-        def answers() -> bool:
+        deadline = time.monotonic() + API_START_SECONDS
+        while True:
             try:
-                cls.call(path)
-            except (Failure, OSError):
-                return False
-            return True
-
-        wait_until(f"the API server has {path}", answers)
+                return cls.call(path)
+            except (Failure, OSError) as error:
+                if cls.api_process.poll() is not None or time.monotonic() > deadline:
+                    raise Failure(f"{path}: {error}\n{cls.api_log.read_text()[-2000:]}") from None
+            time.sleep(0.2)
 
     def create(self, objects: list[Any]) -> None:
         """In a new namespace that enforces the restricted Pod Security Standard. Each Deployment's pod is made too."""
