@@ -64,7 +64,7 @@ std::unique_ptr<Connection> try_login(Server& server, const Config& config, cons
   }
 }
 
-// The survey's statements are sent one at a time, and their first rows joined as the proxy would get them.
+// The survey's statements are sent one at a time, and their rows joined as the proxy would get them.
 std::optional<Survey> run_survey(Server& server, std::string_view version) {
   constexpr std::uint16_t access_denied = 1227;
   routing::Cluster cluster(1, {});
@@ -73,8 +73,9 @@ std::optional<Survey> run_survey(Server& server, std::string_view version) {
   QueryResult result;
   try {
     for (std::string_view rest = statements; !rest.empty();) {
-      const verify::Row row = server.connection->query(std::string(routing::take_field(rest, ';')));
-      if (!row.empty()) result.rows.emplace_back(row.begin(), row.end());
+      for (const verify::Row& row : server.connection->rows(std::string(routing::take_field(rest, ';')))) {
+        result.rows.emplace_back(row.begin(), row.end());
+      }
     }
   } catch (const DatabaseError& error) {
     if (result.rows.empty() || error.kind != DatabaseError::Kind::refused) throw;

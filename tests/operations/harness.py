@@ -11,7 +11,6 @@ import urllib.request
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from cluster import HOST, SANDBOX, Cluster
 from processes import ROOT, TIDEMARK, Failure, output_of, running, wait_until
@@ -80,7 +79,7 @@ class WithCluster(unittest.TestCase):
         """`command` must run a proxy for the cluster, which reads on Replicas and ends cleanly."""
         port, http = free_port(), free_port()
         proxy = self.serve([*command, f"--listen={HOST}:{port}", f"--http={HOST}:{http}"], http, "/readyz", user)
-        wait_until("both Replicas serve", lambda: sum(s["serving"] for s in servers(http) if s["role"] == "replica") == 2)
+        wait_until("both Replicas serve", lambda: serving_replicas(http) == 2)
         if os.geteuid() != 0 or user:
             self.assertNotEqual(Path(f"/proc/{proxy.pid}/status").read_text().split("Uid:")[1].split()[0], "0")
         report = json.loads(output_of([binary, "verify", "--json", "--operations=500", self.cluster.url(port)]))
@@ -110,5 +109,6 @@ class WithCluster(unittest.TestCase):
         self.assert_proxies(["env", f"TIDEMARK_CONFIG={config}", binary, *arguments], user, binary)
 
 
-def servers(port: int) -> Any:
-    return json.loads(get(port, "/status"))["servers"]
+def serving_replicas(port: int) -> int:
+    servers = json.loads(get(port, "/status"))["servers"]
+    return sum(server["role"] == "replica" and bool(server["serving"]) for server in servers)

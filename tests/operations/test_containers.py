@@ -69,13 +69,23 @@ class Containers(WithCluster):
         output_of(["openssl", "genrsa", "-out", str(signer)])
         cls.api_process, cls.api_log = cls.start(
             ["kube-apiserver", f"--etcd-servers={etcd}", f"--bind-address={HOST}", f"--secure-port={port}"]
-            + [f"--advertise-address={HOST}", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24"]
-            + [f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}", f"--token-auth-file={cls.folder}/tokens.csv"]
+            + [
+                f"--advertise-address={HOST}",
+                "--endpoint-reconciler-type=none",
+                "--service-cluster-ip-range=10.0.0.0/24",
+            ]
+            + [
+                f"--tls-cert-file={certificate}",
+                f"--tls-private-key-file={key}",
+                f"--token-auth-file={cls.folder}/tokens.csv",
+            ]
             + [f"--service-account-key-file={signer}", f"--service-account-signing-key-file={signer}"]
             + [f"--service-account-issuer={cls.api_url}", "--disable-admission-plugins=ServiceAccount"]
         )
         trust = ssl.create_default_context(cafile=Path(cls.cluster.folder, "ca.crt"))
-        cls.api = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust))
+        cls.api = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
+        )
         cls.await_api("/readyz")
         cls.call("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", yaml.safe_load(POD_MONITOR_KIND))
         cls.await_api("/apis/monitoring.coreos.com/v1/podmonitors")
@@ -147,7 +157,9 @@ class Containers(WithCluster):
 
     def test_the_chart_with_the_least_values(self) -> None:
         objects = self.render(LEAST)
-        self.assertEqual({each["kind"] for each in objects}, {"ConfigMap", "Deployment", "PodDisruptionBudget", "Service"})
+        self.assertEqual(
+            {each["kind"] for each in objects}, {"ConfigMap", "Deployment", "PodDisruptionBudget", "Service"}
+        )
         self.assertEqual(of_kind(objects, "Service")[0]["spec"]["ports"][0]["port"], 3306)
         self.create(objects)
 
@@ -199,7 +211,9 @@ class Containers(WithCluster):
 
     def test_the_compose_file(self) -> None:
         compose = ["docker-compose", f"--file={DEPLOY}/compose/compose.yaml", "config"]
-        self.assertNotEqual(subprocess.run(["env", "DB_PASSWORD=", *compose], capture_output=True, check=False).returncode, 0)
+        self.assertNotEqual(
+            subprocess.run(["env", "DB_PASSWORD=", *compose], capture_output=True, check=False).returncode, 0
+        )
         services = yaml.safe_load(output_of(["env", f"DB_PASSWORD={self.cluster.password}", *compose]))["services"]
         for service in services.values():
             self.assertTrue(all(Path(volume["source"]).is_file() for volume in service.get("volumes", [])))

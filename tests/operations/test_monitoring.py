@@ -50,8 +50,9 @@ class Monitoring(WithCluster):
         cls.prometheus = free_port()
         options = [f"--storage.tsdb.path={cls.folder}/data", f"--web.listen-address={HOST}:{cls.prometheus}"]
         cls.serve(["prometheus", f"--config.file={config}", *options], cls.prometheus, "/-/ready")
-        warm = 'sum(rate(tidemark_statements_total{role="replica"}[1m])) > 0 and on () rate(tidemark_outbox_published_total[1m])'
-        wait_until("Prometheus has rates", lambda: bool(cls.query(warm)))
+        for series in ('tidemark_statements_total{role="replica"}', 'tidemark_statements_total{role="source"}'):
+            wait_until("the load shows", lambda: bool(cls.query(f"rate({series}[1m]) > 0")))
+        wait_until("the relay shows", lambda: bool(cls.query("rate(tidemark_outbox_published_total[1m])")))
 
     @classmethod
     def query(cls, expression: str) -> Any:

@@ -197,6 +197,16 @@ TEST_CASE_FIXTURE(Loader, "what was pasted in from a web page is named") {
   check_refused("```yaml\n" + source + "```", "line 1 has a Markdown fence");
 }
 
+TEST_CASE_FIXTURE(Loader, "Kafka's properties may be dotted or nested, and a flag replaces only its own") {
+  const std::string yaml =
+      source + "outbox:\n  kafka:\n    bootstrap.servers: a:9092,b:9092\n    sasl: {username: App}\n";
+  using Properties = std::map<std::string, std::string>;
+  CHECK(load(yaml, {{"--set", "outbox.kafka.sasl.username", "Other"}}).outbox.kafka ==
+        Properties{{"bootstrap.servers", "a:9092,b:9092"}, {"sasl.username", "Other"}});
+  check_refused(yaml + "    sasl.username: hunter2", ":6: `outbox.kafka.sasl.username` is given twice");
+  check_refused(source + "outbox.kafka: &loop {a: *loop}", "nested too deeply");
+}
+
 TEST_CASE_FIXTURE(Loader, "deploy/tidemark.example.yaml loads, also with every setting in it switched on") {
   std::string example = read_file(source_path("deploy/tidemark.example.yaml"));
   for (const char* file : {"password", "migrations-password", "ca.crt", "tls.crt", "tls.key"}) write(file, "x");
