@@ -267,7 +267,8 @@ void Pool::close_all() {
 
 void Pool::tend() {
   const Time now = net::Clock::now();
-  const Duration patience = role() == Role::replica ? queue_limit : worker_.config().reads.policy.deadline;
+  const routing::Policy& policy = worker_.config().reads.policy;
+  const Duration patience = role() == Role::replica ? std::max(queue_limit, policy.wait) : policy.deadline;
   while (!queue_.empty() && now - queue_.front().asked_ >= patience) {
     refuse(queue_.front(), connection_error("no connection to " + worker_.server_name(server_) + " came free in time"));
   }

@@ -13,6 +13,8 @@ using namespace mysql;
 constexpr Status optimizer_hints = 0x0010 | 0x0020 | 0x0800;
 constexpr std::uint16_t unknown_statement = 1243;
 constexpr std::uint16_t no_open_cursor = 1421;
+constexpr std::string_view only_transaction_state{"\0\x0b\x05", 3};
+constexpr std::string_view no_state{"\0\0", 2};
 
 bool starts_with(std::string_view payload, std::uint8_t marker) {
   return !payload.empty() && Reader(payload).byte() == marker;
@@ -71,9 +73,14 @@ Status MysqlReplies::note_outcome(std::string_view payload) {
     line += fmt::format(" affected {}", read_lenenc(reader));
     line += fmt::format(" id {}", read_lenenc(reader));
   }
-  const auto flags = static_cast<Status>(reader.little<Status>() & ~optimizer_hints);
+  auto flags = static_cast<Status>(reader.little<Status>() & ~optimizer_hints);
   if (!classic_eof) line += fmt::format(" warnings {}", reader.little<std::uint16_t>());
-  lines_.push_back(fmt::format("{} status {:#06x} {}", line, flags, printable(reader.rest())));
+  std::string_view rest = reader.rest();
+  // MySQL reports the start and end of a transaction even to a client that has not asked for that.
+  const bool unasked = !tracks_transactions && (rest.starts_with(only_transaction_state) || rest == no_state);
+  if (unasked) rest = {};
+  if (unasked || classic_eof) flags &= static_cast<Status>(~status::session_state_changed);
+  lines_.push_back(fmt::format("{} status {:#06x} {}", line, flags, printable(rest)));
   return flags;
 }
 

@@ -25,6 +25,7 @@ class MysqlReplies {
 
   mysql::Capabilities capabilities = 0;
   std::uint8_t sequence = 0;  // of the next packet in either direction
+  bool tracks_transactions = false;
 
  private:
   mysql::Status read_definitions(std::uint64_t count);

@@ -49,7 +49,7 @@ CREATE PROCEDURE restock(INOUT total int) LANGUAGE plpgsql AS
 CREATE PROCEDURE settle_in() LANGUAGE plpgsql AS $$BEGIN SET DateStyle = German; PERFORM shadow_labels(); END$$;
 
 CREATE VIEW cheap_items AS SELECT id, name FROM items WHERE price < 3;
-CREATE VIEW cheap_names AS SELECT upper(name) AS name FROM cheap_items;
+CREATE VIEW cheap_names AS SELECT initcap(name) AS name FROM cheap_items;
 CREATE MATERIALIZED VIEW number_total AS SELECT sum(n) FROM numbers;
 CREATE VIEW locking_view AS SELECT pg_try_advisory_lock(7) AS got;
 CREATE VIEW outer_locking_view AS SELECT got FROM locking_view;
