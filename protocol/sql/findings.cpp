@@ -168,7 +168,7 @@ void Findings::finish(Kind kind, Reason reason, std::string_view text) {
     const auto has = [&](std::string_view word) { return !postgres() && contains_word(text, word); };
     all.uses_previous_statement = !postgres();
     all.sets_next_transaction = has("transaction") || has("tx_");
-    all.locks_tables = has("lock") || has("export");
+    all.locks_tables = has("table") && (has("lock") || has("export"));
     all.stays_in_transaction = all.unlocks_tables = all.resets_settings = all.deallocates_all = false;
   }
   for (const std::string_view cte : ctes_) {

@@ -168,7 +168,9 @@ void Dispatcher::plan(Time now) {
         return refuse(needs_source(Reason::session_state));
       return deliver_to_replica(*replica_);
     case Target::refuse_write:
-      return refuse({"25006", 1792, "Cannot execute statement in a READ ONLY transaction."});
+      return refuse({"25006", 1792,
+                     fmt::format("Cannot execute statement in a READ ONLY transaction{}",
+                                 state_.settings()->syntax.dialect == sql::Dialect::mysql ? "." : "")});
     case Target::refuse_needs_source:
       return refuse(needs_source(plan_.reason));
     default:

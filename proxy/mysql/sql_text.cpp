@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "protocol/sql/carried_settings.hpp"
 #include "proxy/runtime/worker.hpp"
 #include "proxy/server/hex.hpp"
@@ -16,6 +18,23 @@ enum Column : std::uint8_t { database, role, isolation, read_only, autocommit, i
 // Bytes are not converted to the client's character set.
 std::string as_bytes(std::string_view expression) {
   return fmt::format("CAST(CONVERT({} USING utf8mb4) AS BINARY)", expression);
+}
+
+// Column definitions give the collation of character_set_results, which its value does not name. MySQL takes the
+// number. In MariaDB only SET NAMES sets it, together with the connection's.
+void carry_results_collation(NameValues& values, sql::Dialect dialect, std::uint16_t collation) {
+  const auto find = [&](std::string_view name) {
+    return std::find_if(values.begin(), values.end(), [&](const auto& entry) { return entry.first == name; });
+  };
+  const auto results = find("character_set_results");
+  if (results->second == "NULL") return;
+  if (dialect == sql::Dialect::mysql) {
+    results->second = std::to_string(collation);
+  } else if (results->second == find("character_set_connection")->second) {
+    std::string names = results->second + " COLLATE " + find("collation_connection")->second;
+    values.erase(results);
+    values.emplace(values.begin(), "NAMES", std::move(names));
+  }
 }
 
 }  // namespace
@@ -100,7 +119,7 @@ std::optional<Snapshot> read_capture(const QueryResult& result, sql::Dialect dia
                                        : carried[index].numeric ? *value
                                        : value->empty()         ? "SPACE(0)"
                                                                 : "'" + *value + "'");
-    if (name == "character_set_results" && value) settings.values.back().second = std::to_string(result.last_collation);
+
     if (name == "sql_mode" || name == "character_set_client" || name == "collation_connection" ||
         name == "div_precision_increment") {
       settings.parse_context = routing::stable_hash(value.value_or(""), settings.parse_context + 1);
@@ -116,6 +135,7 @@ std::optional<Snapshot> read_capture(const QueryResult& result, sql::Dialect dia
       settings.syntax.charset = sql::Charset::multibyte;
     }
   }
+  carry_results_collation(settings.values, dialect, result.last_collation);
   return Snapshot{
       worker.settings.get(settings.key(), [&] { return std::make_shared<const Settings>(std::move(settings)); }),
       0,
@@ -125,8 +145,10 @@ std::optional<Snapshot> read_capture(const QueryResult& result, sql::Dialect dia
 
 std::string apply_sql(const Settings& to) {
   std::string sql;
-  for (const auto& [name, value] : to.values)
-    sql += fmt::format("{} @@session.{} = {}", sql.empty() ? "SET" : ",", name, value);
+  for (const auto& [name, value] : to.values) {
+    sql += sql.empty() ? "SET " : ", ";
+    sql += name == "NAMES" ? "NAMES " + value : fmt::format("@@session.{} = {}", name, value);
+  }
   return sql;
 }
 

@@ -256,7 +256,8 @@ class MysqlClient final : public Client {
       } else if (owed.command == Command::statistics) {
         lines_.push_back(printable(replies_.read_payload()));
       } else {
-        replies_.note_outcome(replies_.read_payload());
+        // A ping repeats the count of whatever statement the connection ran last.
+        replies_.note_outcome(replies_.read_payload(), owed.command != Command::ping);
       }
     }
   }

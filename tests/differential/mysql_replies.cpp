@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "protocol/mysql/packet.hpp"
 
 namespace tidemark::differential {
@@ -28,6 +30,18 @@ std::string describe_error(Reader reader) {
     std::erase_if(message, [](char c) { return c >= '0' && c <= '9'; });
   }
   return fmt::format("error {} {} {}", number, state, printable(message));
+}
+
+// MariaDB lists the variables in the order of a hash table.
+std::string describe_state(Reader reader) {
+  const std::string info = printable(read_lenenc_string(reader));
+  Lines entries;
+  for (Reader state(read_lenenc_string(reader)); !state.empty();) {
+    const std::uint8_t type = state.byte();
+    entries.push_back(fmt::format("{}:{}", type, printable(read_lenenc_string(state))));
+  }
+  std::sort(entries.begin(), entries.end());
+  return info + " " + join(entries, " ");
 }
 
 std::string describe_column(Reader reader) {
@@ -58,7 +72,7 @@ std::string MysqlReplies::read_payload() {
   return payload;
 }
 
-Status MysqlReplies::note_outcome(std::string_view payload) {
+Status MysqlReplies::note_outcome(std::string_view payload, bool with_warnings) {
   Reader reader(payload);
   const std::uint8_t first = reader.byte();
   if (first == marker::error) {
@@ -74,13 +88,15 @@ Status MysqlReplies::note_outcome(std::string_view payload) {
     line += fmt::format(" id {}", read_lenenc(reader));
   }
   auto flags = static_cast<Status>(reader.little<Status>() & ~optimizer_hints);
-  if (!classic_eof) line += fmt::format(" warnings {}", reader.little<std::uint16_t>());
+  if (!classic_eof) line += fmt::format(" warnings {}", reader.little<std::uint16_t>() * (with_warnings ? 1 : 0));
   std::string_view rest = reader.rest();
   // MySQL reports the start and end of a transaction even to a client that has not asked for that.
   const bool unasked = !tracks_transactions && (rest.starts_with(only_transaction_state) || rest == no_state);
   if (unasked) rest = {};
   if (unasked || classic_eof) flags &= static_cast<Status>(~status::session_state_changed);
-  lines_.push_back(fmt::format("{} status {:#06x} {}", line, flags, printable(rest)));
+  lines_.push_back(
+      fmt::format("{} status {:#06x} {}", line, flags,
+                  (flags & status::session_state_changed) != 0 ? describe_state(Reader(rest)) : printable(rest)));
   return flags;
 }
 

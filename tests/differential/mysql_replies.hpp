@@ -21,7 +21,7 @@ class MysqlReplies {
   // Rows or column definitions up to an EOF, whose status it returns, or up to an error.
   mysql::Status read_rows();
   // Describes an OK, EOF or error, and returns its status.
-  mysql::Status note_outcome(std::string_view payload);
+  mysql::Status note_outcome(std::string_view payload, bool with_warnings = true);
 
   mysql::Capabilities capabilities = 0;
   std::uint8_t sequence = 0;  // of the next packet in either direction
