@@ -1,5 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <span>
+#include <string>
+
 namespace tidemark::outbox {
 
 // Every metric of the relay: its name after `tidemark_outbox_`, its type and its help. None has labels. The four that
@@ -15,5 +19,15 @@ namespace tidemark::outbox {
   X(failures_total, Counter, "Attempts that failed for a cause in the event, and used up a retry.") \
   X(deleted_total, Counter, "Published rows deleted after the retention time.")                     \
   X(leaderships_total, Counter, "Times that this relay took the lock.")
+
+// The figures of the relay's work on one server.
+struct Figures {
+#define TIDEMARK_FIGURE(name, type, help) std::atomic<double> name{};
+  TIDEMARK_OUTBOX_METRICS(TIDEMARK_FIGURE)
+#undef TIDEMARK_FIGURE
+};
+
+// In Prometheus's text format. Counters are summed. Gauges are those of `source`, and 0 if it is null.
+std::string render_metrics(std::span<const Figures> servers, const Figures* source);
 
 }  // namespace tidemark::outbox

@@ -5,6 +5,8 @@ set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=deploy/sandbox/binaries.sh
 source "$here/binaries.sh"
+# shellcheck source=deploy/sandbox/demo_outbox.sh
+source "$here/demo_outbox.sh"
 
 readonly tidemark=${TIDEMARK_BINARY:-$(realpath -m "$here/../../build/tidemark")}
 readonly lag_seconds=5 wait_seconds=60 comment='First!'
@@ -77,6 +79,7 @@ replicas: ["127.0.0.1:$replica1", "127.0.0.1:$replica2"]
 listen: 127.0.0.1:$proxy_port
 http: 127.0.0.1:$http_port
 CONFIG
+  [[ $story != outbox ]] || echo 'reads: {scope: connection}' >>"$folder/tidemark.yaml"
   DB_PASSWORD=$DB_PASSWORD setpriv --pdeathsig=TERM "$tidemark" run --config "$folder/tidemark.yaml" \
     &>"$folder/tidemark.log" &
   proxy=$!
@@ -150,8 +153,10 @@ TEXT
   wait "$proxy" || die "Tidemark stopped: $(tail -n 20 "$folder/tidemark.log")"
 }
 
+story=comments
+if [[ ${1-} == outbox ]]; then story=$1 && shift; fi
 dialect=${1:-mysql}
-[[ $# -le 1 && -v titles[$dialect] ]] || die "usage: ./dev demo [mysql|mariadb|postgres]"
+[[ $# -le 1 && -v titles[$dialect] ]] || die "usage: ./dev demo [outbox] [mysql|mariadb|postgres]"
 if [[ $dialect == mysql ]] && ! server_bin mysql >/dev/null; then
   echo "MySQL is not installed, so this demo uses MariaDB."
   dialect=mariadb
@@ -161,7 +166,7 @@ if [[ $dialect == postgres ]]; then
   bare_output=(-XAtq -F ' ' -c)
 else
   password_variable=MYSQL_PWD own_port=@@port show_route='SELECT @tidemark_route'
-  bare_output=(--batch --skip-column-names -e)
+  bare_output=(--batch --comments --skip-column-names -e)
 fi
 
 trap clean_up EXIT
@@ -169,5 +174,9 @@ trap 'exit 130' INT TERM HUP
 echo "Starting ${titles[$dialect]} on loopback: a Source and two Replicas."
 start_servers
 start_proxy
+if [[ $story == outbox ]]; then
+  show_outbox
+  exit
+fi
 show_stories
 if [[ -t 0 && -t 1 ]]; then stay_up; fi
