@@ -85,9 +85,11 @@ Verdict Catalog::judge(std::span<const ObjectName> objects, Time now, std::vecto
   return verdict;
 }
 
-Verdict Catalog::judge(std::span<const ObjectName> objects, Texts& texts, Time now,
-                       std::vector<ObjectName>* relations) {
+Verdict Catalog::judge(std::span<const ObjectName> objects, Texts& texts, const std::vector<std::string>* path,
+                       Time now, std::vector<ObjectName>* relations) {
+  path_ = path;
   Verdict verdict = judge(objects, now, relations);
+  path_ = nullptr;
   if (disguised_ == nullptr) return verdict;
   for (const auto& [sign, function] : disguised_->disguises) {
     if (texts.any_text([&sign = sign](std::string_view text) { return holds_sign(text, sign); }))
@@ -130,6 +132,15 @@ void Catalog::visit(const ObjectName& object, Time now, unsigned depth, Verdict&
   verdict.traits |= meaning.traits;
   verdict.custom_needed = std::max(verdict.custom_needed, meaning.custom_needed);
   for (const ObjectName& next : meaning.depends) visit(next, now, depth + 1, verdict, relations);
+  // A function can have a search path of its own.
+  if (depth == 0 && path_ != nullptr && !meaning.schemas.empty()) {
+    for (const std::string& schema : *path_) {
+      if (meaning.schemas.contains(schema)) visit({object.type(), schema, object.name()}, now, 1, verdict, relations);
+    }
+  } else {
+    for (const std::string& schema : meaning.schemas)
+      visit({object.type(), schema, object.name()}, now, depth + 1, verdict, relations);
+  }
   if (!meaning.disguises.empty()) disguised_ = &meaning;
   if (disguised_ == nullptr || meaning.text.empty()) return;
   for (const auto& [sign, function] : disguised_->disguises) {
@@ -202,6 +213,10 @@ void Catalog::read(const std::vector<ObjectName>& asked, Time sent, const QueryR
 void Catalog::learn(const ObjectName& object, std::string_view word, std::string_view text, Meaning& meaning) {
   meaning.found = true;
   if (word == lookup::plain) return;
+  if (word == lookup::in_schema) {
+    meaning.schemas.emplace(text);
+    return;
+  }
   if (word == lookup::disguise) {
     const std::string_view sign = routing::take_field(text, '\t');
     const std::string_view schema = routing::take_field(text, '\t');

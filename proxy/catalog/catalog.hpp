@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -38,8 +39,9 @@ class Catalog final : private Borrower {
 
   // Adds the relations that it came across to `relations`, if given.
   Verdict judge(std::span<const ObjectName> objects, Time now, std::vector<ObjectName>* relations = nullptr);
-  // Also looks for functions that the text calls in disguise.
-  Verdict judge(std::span<const ObjectName> objects, Texts& texts, Time now, std::vector<ObjectName>* relations);
+  // Also looks for functions that the text calls in disguise. `path` is the client's search path, if that is known.
+  Verdict judge(std::span<const ObjectName> objects, Texts& texts, const std::vector<std::string>* path, Time now,
+                std::vector<ObjectName>* relations);
 
  private:
   struct Meaning {
@@ -48,7 +50,8 @@ class Catalog final : private Borrower {
     sql::Traits traits;
     std::size_t custom_needed = 0;
     std::vector<ObjectName> depends;
-    std::string text;  // in PostgreSQL, all that it runs
+    std::set<std::string, std::less<>> schemas;  // of a name without one: where it needs a look of its own
+    std::string text;                            // in PostgreSQL, all that it runs
     std::vector<std::pair<std::string, ObjectName>> disguises;
   };
 
@@ -78,6 +81,7 @@ class Catalog final : private Borrower {
   std::vector<ObjectName> wanted_;
   std::uint64_t visit_ = 0;
   const Meaning* disguised_ = nullptr;  // during a judgement
+  const std::vector<std::string>* path_ = nullptr;
   Pooled* connection_ = nullptr;
   std::optional<ServerIndex> borrowing_from_;
   bool asking_ = false;

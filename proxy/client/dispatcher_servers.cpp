@@ -137,7 +137,7 @@ void Dispatcher::deliver_to_source(Time now) {
   if (joins) {
     if (transaction_.place == Place::deferred) {
       using Start = Link::Start;
-      const bool may_set_modes = transaction_.started && facts().traits.controls_transaction;
+      const bool may_set_modes = transaction_.started && (!facts().traits.takes_snapshot || facts().traits.batch);
       link.begin(transaction_.declared, transaction_.failed ? Start::failed
                                         : may_set_modes     ? Start::after_a_read
                                                             : Start::plainly);
@@ -186,6 +186,11 @@ void Dispatcher::deliver_to_replica(Pooled& connection) {
     connection.link().begin({.isolation = transaction_.isolation(*state_.settings()), .read_only = true},
                             Link::Start::plainly);
     transaction_.place = Place::replica;
+  }
+  if (facts().kind != Kind::read && facts().reason == Reason::setting) {
+    transaction_.sets_search_path = transaction_.sets_search_path || facts().settings.size() != 1 ||
+                                    facts().names_setting("search_path") || facts().names_setting("role") ||
+                                    facts().names_setting("session_authorization");
   }
   // SET LOCAL defines a custom setting for good.
   if (facts().kind != Kind::read && facts().names_custom_setting()) connection.doom();

@@ -82,7 +82,8 @@ Plan Planner::inquire(Target target, std::vector<std::string> tables) const {
 // Adds what the objects do to `traits`.
 std::optional<Plan> Planner::object_to_objects(sql::Traits& traits) const {
   std::vector<ObjectName> relations;
-  Verdict verdict = catalog.judge(facts().objects, texts, now, state.may_have_temporary() ? &relations : nullptr);
+  const std::vector<std::string>* const path = transaction.sets_search_path ? nullptr : &state.settings()->search_path;
+  Verdict verdict = catalog.judge(facts().objects, texts, path, now, state.may_have_temporary() ? &relations : nullptr);
   if (verdict.pending) return inquire(Target::catalog_first);
   if (verdict.objection) return on_source(*verdict.objection);
   traits |= verdict.traits;

@@ -22,6 +22,7 @@ struct Transaction {
   bool failed = false;      // PostgreSQL, while deferred: a statement has failed
   bool floor_met = false;   // it counts as one read, and has been checked
   bool changed_schema = false;
+  bool sets_search_path = false;  // on a Replica, by SET LOCAL
   bool in_doubt = false;          // MySQL: an error has not said whether it is open
   bool could_have_moved = false;  // it is on the Source only because reads.offload is false
 

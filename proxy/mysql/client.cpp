@@ -343,7 +343,7 @@ void Client::answer(std::span<const std::optional<std::string>> values, bool /*t
     row.push_back({sql::strip_quotes(control.column),
                    value && !value->empty() ? std::optional<std::string_view>(*value) : std::nullopt});
   }
-  if (facts.kind == Kind::commit || facts.kind == Kind::rollback) last_read_.ended_transaction_since = true;
+  last_read_.followed = last_read_.followed || facts.kind != Kind::control;
   const Recipient to{capabilities_, session_status(), sequence_};
   if (command_ == Command::stmt_prepare) {
     statement_->parameters = parameters;

@@ -30,14 +30,14 @@ class Client final : public tidemark::Client, private Waiter {
     std::string payload;
     PreparedPointer statement;
     std::string types;
-    bool ended_transaction_since = false;
+    bool followed = false;  // by something else that the Source did not see, and that counts no rows
 
     void forget() {
       constexpr std::size_t kept_capacity = 1024;
       payload.clear();
       if (payload.capacity() > kept_capacity) payload.shrink_to_fit();
       statement.reset();
-      ended_transaction_since = false;
+      followed = false;
     }
   };
 

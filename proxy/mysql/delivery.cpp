@@ -19,6 +19,7 @@ void Client::send(Pooled& connection) {
   if (command_ == Command::stmt_prepare) {
     statement_->parse_context =
         dispatcher_.state().fresh() ? dispatcher_.state().settings()->parse_context : Prepared::unknown_context;
+    last_read_.followed = connection.role() == Role::replica || !last_read_.payload.empty();
     return prepare(connection, statement_, this, false);
   }
   std::uint32_t id = 0;
@@ -104,11 +105,9 @@ bool Client::replay_last_read(Pooled& connection) {
     write_packets(link.output(), 0, last_read_.payload);
     link.expect(std::make_unique<Relay>(nullptr, connection, Command::query));
   }
-  const bool replayed = !last_read_.payload.empty();
-  if ((last_read_.ended_transaction_since || (replayed && !dispatcher_.next_transaction().autocommit)) &&
-      !dispatcher_.transaction().open()) {
-    link.query("COMMIT", {});
-  }
+  const bool opened =
+      !last_read_.payload.empty() && !dispatcher_.next_transaction().autocommit && !dispatcher_.transaction().open();
+  if (opened || last_read_.followed) link.query(opened ? "COMMIT" : "DO 0", {});
   return true;
 }
 

@@ -25,6 +25,7 @@ const Facts nothing{.kind = Kind::empty, .reason = Reason::pipeline, .fits_repli
 const Facts only_parsed{
     .reason = Reason::pipeline, .traits = {.takes_snapshot = true}, .fits_replica_transaction = true};
 const Facts declared_cursor{.reason = Reason::cursor, .traits = {.reads_data = true}, .fits_replica_transaction = true};
+const Facts missing{.reason = Reason::not_understood, .fits_replica_transaction = true};
 const Facts unknown{.reason = Reason::procedure, .traits = unknown_code()};
 
 }  // namespace
@@ -203,7 +204,7 @@ void Batch::summarise(std::string_view input, const Context& context, const Situ
     } else if (item.type == frontend::bind) {
       runs = true;
       ++unexecuted;
-      item.statement ? add_execution(item, input) : add(unknown);
+      item.statement ? add_execution(item, input) : add(situation.prepares_in_sql ? unknown : missing);
     } else if (item.type == frontend::execute) {
       runs = true;
       // A portal that outlives the request is a cursor.

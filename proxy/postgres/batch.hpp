@@ -44,6 +44,7 @@ class Batch {
     bool open_on_source = false;  // earlier messages have gone there, and no Sync has followed yet
     bool in_transaction = false;
     bool transaction_on_replica = false;
+    bool prepares_in_sql = false;
     std::size_t size_limit = 0;
   };
 

@@ -142,7 +142,7 @@ bool Client::next_request() {
   const Transaction& transaction = dispatcher_.transaction();
   switch (batch_.read(input(), statements_, *this,
                       {open_on_source_, transaction.open(), transaction.place == Place::replica,
-                       worker_.config().limits.statement_size})) {
+                       prepares_in_sql_ || dispatcher_.state().left_state(), worker_.config().limits.statement_size})) {
     case Batch::Status::need_more:
       return false;
     case Batch::Status::malformed:

@@ -12,6 +12,8 @@ namespace {
 using Use = Sent::Use;
 using State = Link::Handle::State;
 
+bool is_free_name(std::string_view name) { return !name.empty() && !name.starts_with("tidemark."); }
+
 // Whether the server needs the statement itself, as opposed to a portal.
 bool uses_statement(const Item& item, std::string_view input) {
   return item.statement &&
@@ -148,8 +150,9 @@ void Delivery::to_replica() {
     if (item.type == frontend::close && parse_target(item.body(input))->kind == Target::Kind::statement) {
       // Other clients use the statement. Closing one that does not exist gives the same answer.
       close("tidemark", Use::client);
-    } else if (item.type == frontend::bind && !item.statement) {
-      // It must fail, even if the name is one of Tidemark's there.
+    } else if (item.type == frontend::bind && !item.statement &&
+               !is_free_name(parse_bind(item.body(input))->statement)) {
+      // It must fail, though the server may have another client's statement of that name.
       write_bind(relay.output(), {.portal = "", .statement = "tidemark"});
       relay.sent({frontend::bind});
     } else {

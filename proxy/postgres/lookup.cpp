@@ -6,7 +6,7 @@
 
 namespace tidemark::lookup {
 
-// A name without a schema stands for every object so named, since each client has its own search path.
+// A function without a schema stands for every one so named, since each client has its own search path.
 // Compiled functions count as plain where they are immutable, or come from an extension that only computes.
 std::string postgres_sql(std::span<const ObjectName> objects) {
   std::string wanted;
@@ -19,7 +19,8 @@ std::string postgres_sql(std::span<const ObjectName> objects) {
   return fmt::format(R"(
 WITH wanted (i, type, schema, name) AS (VALUES {}),
 relations AS (
-  SELECT i, c.oid, relkind, relpersistence, relrowsecurity FROM wanted JOIN pg_class c ON relname = name
+  SELECT i, c.oid, schema, nspname, relkind, relrowsecurity, relpersistence = 'p' AND relkind IN ('r', 'p', 'm') AS stored
+  FROM wanted JOIN pg_class c ON relname = name
   JOIN pg_namespace n ON n.oid = relnamespace AND schema IN ('', nspname)
   WHERE type = 'r' AND relpersistence <> 't' AND relkind NOT IN ('i', 'I', 'c')),
 functions AS (
@@ -28,10 +29,11 @@ functions AS (
   UNION SELECT i, type, p.oid FROM wanted, pg_proc p WHERE type = 't' AND p.oid >= 16384 AND EXISTS (
     SELECT FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = p.oid AND classid IN (
       'pg_trigger'::regclass, 'pg_attrdef'::regclass, 'pg_constraint'::regclass, 'pg_policy'::regclass)))
-SELECT i, CASE WHEN relkind = 'v' THEN 'query' WHEN relpersistence = 'p' AND relkind IN ('r', 'p', 'm') THEN 'plain'
-  ELSE 'unsafe' END, CASE WHEN relkind = 'v' THEN pg_get_viewdef(oid) END FROM relations
+SELECT i, 'in schema', nspname::text FROM relations WHERE schema = '' AND (relrowsecurity OR NOT stored)
+UNION SELECT i, CASE WHEN stored THEN 'plain' WHEN relkind = 'v' THEN 'query' ELSE 'unsafe' END,
+  CASE WHEN relkind = 'v' THEN pg_get_viewdef(oid) END FROM relations WHERE schema <> '' OR stored
 UNION SELECT i, 'query', 'SELECT ' || pg_get_expr(polqual, polrelid) FROM relations r JOIN pg_policy ON polrelid = r.oid
-  WHERE relrowsecurity AND polcmd IN ('r', '*') AND polqual IS NOT NULL
+  WHERE schema <> '' AND relrowsecurity AND polcmd IN ('r', '*') AND polqual IS NOT NULL
 UNION SELECT i, CASE WHEN lanname = 'sql' THEN 'query' WHEN lanname = 'plpgsql' THEN 'routine'
   WHEN lanname NOT IN ('c', 'internal') THEN 'opaque'
   WHEN provolatile = 'i' OR probin IN ('$libdir/pgcrypto', '$libdir/unaccent', '$libdir/uuid-ossp') THEN 'plain'

@@ -6,11 +6,28 @@
 
 #include "protocol/sql/ascii.hpp"
 #include "protocol/sql/carried_settings.hpp"
+#include "protocol/sql/classifier.hpp"
 #include "proxy/runtime/worker.hpp"
 #include "proxy/server/hex.hpp"
 #include "proxy/server/isolation.hpp"
 
 namespace tidemark::postgres {
+namespace {
+
+// Names are separated by commas, and may be quoted.
+void add_schemas(std::string_view path, std::vector<std::string>& schemas) {
+  while (!(path = path.substr(std::min(path.find_first_not_of(", \t\n\r\f"), path.size()))).empty()) {
+    std::size_t size = 0;
+    for (bool quoted = false; size < path.size() && (quoted || (path[size] != ',' && !sql::is_space(path[size])));
+         ++size) {
+      quoted = quoted != (path[size] == '"');
+    }
+    sql::append_identifier(schemas.emplace_back(), path.substr(0, size), sql::Dialect::postgres);
+    path.remove_prefix(size);
+  }
+}
+
+}  // namespace
 
 std::string literal(std::string_view text) {
   if (is_harmless(text)) return fmt::format("'{}'", text);
@@ -62,11 +79,13 @@ std::optional<Snapshot> read_capture(const QueryResult& result, std::size_t cust
     const std::string_view name = result.at(row, 1);
     std::string value = from_hex(result.at(row, 2));
     if (name == "client_encoding") encoding = value;
+    if (name == "search_path") add_schemas(value, settings.search_path);
     if (name == "standard_conforming_strings") conforming = value;
     if (kind == "t") {
       snapshot.temporary.push_back(std::move(value));
     } else if (kind == "r") {
       (name == "role" ? role : authorization) = literal(value);
+      settings.search_path.push_back(std::move(value));  // for $user
     } else if (kind == "c") {
       const std::size_t index = routing::parse_number(name).value_or(custom_asked);
       if (index >= custom_asked) return std::nullopt;
@@ -87,6 +106,7 @@ std::optional<Snapshot> read_capture(const QueryResult& result, std::size_t cust
       "SELECT pg_catalog.set_config('session_authorization', {}, false); SELECT pg_catalog.set_config('role', {}, "
       "false)",
       authorization, role);
+  settings.search_path.emplace_back("pg_catalog");
   settings.syntax = syntax_for(encoding, conforming);
   snapshot.settings =
       worker.settings.get(settings.key(), [&] { return std::make_shared<const Settings>(std::move(settings)); });

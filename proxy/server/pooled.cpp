@@ -15,6 +15,13 @@ Pooled::Pooled(Pool& pool, std::shared_ptr<Account> account, Role role, routing:
 Account::Shelf& Pooled::shelf() { return account_->shelf(pool_.server_); }
 
 void Pooled::on_logged_in() {
+  if (role_ == Role::source) {
+    link_->capture({}, [this](std::optional<Snapshot> snapshot) {
+      if (!snapshot) return link_->fail(connection_error("could not read the settings of a new Source connection"));
+      baseline_ = std::move(*snapshot);
+    });
+  }
+  // Last, because it leaves MySQL's ROW_COUNT() as a login does.
   link_->introduce(role_, [this](QueryResult& result) {
     if (result.error) return link_->fail(*result.error);
     // One host name can lead to several servers, and a server can restart between two probes.
@@ -25,12 +32,6 @@ void Pooled::on_logged_in() {
                                    " leads to another server than the one that is probed"));
     }
   });
-  if (role_ == Role::source) {
-    link_->capture({}, [this](std::optional<Snapshot> snapshot) {
-      if (!snapshot) return link_->fail(connection_error("could not read the settings of a new Source connection"));
-      baseline_ = std::move(*snapshot);
-    });
-  }
   link_->stream().flush();
 }
 

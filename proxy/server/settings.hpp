@@ -40,7 +40,8 @@ struct Settings {
   NameValues values;  // to put in place on a Replica, in this order; each value is an SQL expression
   std::string role;   // the statements that take the role on
   std::string database;
-  CustomSettings::Set custom_defined;  // a connection can never undefine these
+  std::vector<std::string> search_path;  // PostgreSQL: the schemas that it may stand for
+  CustomSettings::Set custom_defined;    // a connection can never undefine these
 
   sql::Syntax syntax;
   std::uint64_t parse_context = 0;  // MySQL: differs where the same text would be prepared to mean something else

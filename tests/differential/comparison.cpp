@@ -31,6 +31,8 @@ std::string proxy_yaml(const Sequence& sequence, Replicas state) {
                    {"users", users_yaml()},
                    {"tls.clients.cert_file", cluster().setting("TLS_CERT")},
                    {"tls.clients.key_file", cluster().setting("TLS_KEY")}});
+  if (!environment("TIDEMARK_TEST_LENDING").empty())
+    settings.insert({{"pool.mode", "transaction"}, {"pool.source_connections", "4"}});
   std::string yaml = environment("TIDEMARK_TEST_YAML") + "\n";
   for (const auto& [key, value] : settings) yaml += fmt::format("{}: {}\n", key, value);
   return yaml;
