@@ -96,19 +96,23 @@ TEST_CASE_FIXTURE(Scenario, "failover: after a switch without loss every session
   }
 }
 
-TEST_CASE_FIXTURE(LinkedSource, "failover: the new Source is found behind the old one's address") {
+TEST_CASE_FIXTURE(LinkedSource, "failover: the new Source is found behind the old one's name") {
+  options.source_host = "localhost";
   const Proxy proxy(options);
   Connection client = proxy.connect();
   client.run(increment);
   reach_replica(client, 1);
-  cluster().kill(Server::source);
+  // The old one stays up, so only a new connection shows that the name has moved.
+  cluster().wait_caught_up();
+  cluster().demote(Server::source);
   cluster().promote(Server::replica1);
+  wait_until("the proxy has no Source", [&] { return proxy.metric("tidemark_server_is_source") == 0; });
   client.send(increment);
   CHECK_FALSE(client.answered(a_while));
   link.lead_to(cluster().port(Server::replica1));
   const Stopwatch since_change;
   CHECK(client.await().affected == 1);
-  since_change.report("writes flowed after the address changed");
+  since_change.report("writes flowed after the name moved");
   cluster().repoint(Server::replica2, Server::replica1);
   wait_until("the other Replica serves", [&] {
     const Reading reading = read(client);

@@ -29,8 +29,8 @@ Database database() {
   throw std::runtime_error("set TIDEMARK_TEST_DATABASE to mysql, mariadb or postgres");
 }
 
-std::string Login::url() const {
-  return fmt::format("{}://{}:{}@127.0.0.1:{}/{}", by_dialect("postgres", "mysql"), user, password, port, database);
+std::string Login::url(const std::string& host) const {
+  return fmt::format("{}://{}:{}@{}:{}/{}", by_dialect("postgres", "mysql"), user, password, host, port, database);
 }
 
 bool Result::lost_connection() const {

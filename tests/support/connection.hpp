@@ -33,7 +33,7 @@ struct Login {
   std::string database;
   std::string tls_ca = {};  // TLS is required and verified with this file; without it, TLS is off
 
-  std::string url() const;
+  std::string url(const std::string& host = "127.0.0.1") const;
 };
 
 struct Error {

@@ -28,7 +28,8 @@ std::string write_config(const ProxyOptions& options, const Cluster& servers, in
   const Login source = at_port(servers.login(), listed_port(Server::source, options.through, servers));
   std::string path = fmt::format("{}/proxy-{}.yaml", servers.folder(), port);
   write_file(path, fmt::format("source: {}\nreplicas: [{}]\nlisten: 127.0.0.1:{}\nhttp: 127.0.0.1:{}\n{}\n",
-                               options.source.value_or(source).url(), addresses, port, http_port, options.yaml));
+                               options.source.value_or(source).url(options.source_host), addresses, port, http_port,
+                               options.yaml));
   return path;
 }
 

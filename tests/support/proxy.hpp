@@ -16,8 +16,9 @@ struct ProxyOptions {
   std::string yaml = {};             // any keys but source, replicas, listen and http
   std::optional<Login> source = {};  // by default, the cluster's Source as `app`
   std::vector<Server> replicas = {Server::replica1, Server::replica2};
-  bool wait_for_replicas = true;       // until they all serve; /readyz is always awaited
-  std::map<Server, int> through = {};  // ports of forwarders, listed in place of these servers
+  bool wait_for_replicas = true;          // until they all serve; /readyz is always awaited
+  std::map<Server, int> through = {};     // ports of forwarders, listed in place of these servers
+  std::string source_host = "127.0.0.1";  // or a name for it
 };
 
 // A running `tidemark run` in front of a cluster. When it goes out of scope, the test fails unless SIGTERM ends it with
