@@ -39,7 +39,7 @@ void judge(const std::string& session, Process& checker) {
   constexpr double hang_milliseconds = 25'000;
   checker.signal(SIGTERM);
   const Verdict verdict{checker.wait()};
-  INFO(session, verdict.exit.out, verdict.exit.err);
+  INFO(session);
   verdict.check_clean();
   CHECK(verdict["slowest_read_ms"] < hang_milliseconds);
   fmt::print("session {}: {} reads (the slowest {:.0f} ms), {} writes, {} errors, {} violations\n", session,

@@ -96,6 +96,38 @@ TEST_CASE_FIXTURE(Scenario, "failover: after a switch without loss every session
   }
 }
 
+TEST_CASE_FIXTURE(Scenario, "no loss is reported for a token from a Source that crashed and kept everything") {
+  const Proxy proxy(reads("everyone", long_limits));
+  Connection client = proxy.connect();
+  reach_replica(client, 0);
+  client.run(source_read_sql());
+  cluster().kill(Server::source);
+  wait_source(proxy, Server::source, false);
+  std::string token = take_token(client);
+  cluster().restart(Server::source);
+  wait_source(proxy, Server::source);
+  for (int request = 0; request < 3; ++request) {
+    proxy.connect().run(increment);
+    Connection next = proxy.connect();
+    REQUIRE(set(next, "token", token).sqlstate() == "");
+    token = take_token(next);
+  }
+}
+
+TEST_CASE_FIXTURE(Scenario, "no loss is reported for a token from an old Source that served as a Replica") {
+  const Proxy proxy(ProxyOptions{.yaml = reads("everyone", replicas_only), .replicas = {Server::replica1}});
+  cluster().switch_over(Server::replica1);
+  proxy.wait_serving(Server::source);
+  Connection client = proxy.connect();
+  client.run(increment);
+  REQUIRE(read(client).server == Server::source);
+  const std::string token = take_token(client);
+  cluster().kill(Server::source);
+  proxy.wait_serving(Server::source, false);
+  Connection next = proxy.connect();
+  CHECK(run_with(next, Way::set, "token", token, source_read_sql()).number() == 1);
+}
+
 TEST_CASE_FIXTURE(LinkedSource, "failover: the new Source is found behind the old one's name") {
   options.source_host = "localhost";
   const Proxy proxy(options);
