@@ -6,6 +6,8 @@
 //   produce_errors CODE COUNT   the next produce requests fail
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 #include <array>
@@ -17,6 +19,16 @@ namespace {
 
 constexpr int broker = 1;
 constexpr std::int16_t produce_request = 0;
+
+// A real broker sets TCP_NODELAY. The mock does not, so the second of two answers would wait 40 ms for an ACK. It does
+// not tell which descriptor it listens on; accepted sockets inherit the option.
+void disable_nagle() {
+  constexpr int descriptors = 64;
+  const int on = 1;
+  for (int descriptor = 0; descriptor < descriptors; ++descriptor) {
+    setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  }
+}
 
 bool obey(rd_kafka_mock_cluster_t* cluster, std::istream& in) {
   std::string command;
@@ -49,10 +61,14 @@ int main(int argc, char** argv) {
     std::cerr << "the mock cluster did not start: " << error.data() << '\n';
     return 1;
   }
+  disable_nagle();
   std::cout << rd_kafka_mock_cluster_bootstraps(cluster) << std::endl;
   if (argc < 2) return pause();
   std::fstream commands(argv[1]);  // open for writing too, so that it never ends
-  while (obey(cluster, commands)) std::cout << "ok" << std::endl;
+  while (obey(cluster, commands)) {
+    disable_nagle();  // `up` listens anew
+    std::cout << "ok" << std::endl;
+  }
   std::cerr << "the mock cluster could not obey a command\n";
   return 1;
 }
