@@ -29,6 +29,17 @@ std::optional<ServerIndex> best_replica(const Cluster& cluster, const Read& read
   return best;
 }
 
+// No server may ever show a position that the Source's own does not cover: one from an earlier Source, or with gaps
+// filled. Such a mark is met by its time, which takes a probe of the Source.
+Time latest_unconfirmed(const History& history, const Floor& floor) {
+  Time latest = never;
+  for (const Mark& mark : floor.marks()) {
+    if (mark.time <= history.probed_at()) continue;
+    if (history.latest() == nullptr || !history.latest()->covers(mark.position)) latest = std::max(latest, mark.time);
+  }
+  return latest;
+}
+
 Choice on_source(const Cluster& cluster, const Policy& policy, const Read& read, Time now,
                  std::optional<Reason> diverted) {
   const std::optional<ServerIndex> source = cluster.source();
@@ -88,6 +99,9 @@ Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now
   const bool placed = cluster.history().probed_at() >= unplaced;
   if (placed && !read.waiting_since) read.waiting_since = now;
   Choice choice{.diverted = {}, .until = read.arrived + policy.deadline, .demand = {}};
+  // Mostly the Replicas' first answers settle it, and the Source is spared.
+  if (all_probed) choice.demand.source_after = latest_unconfirmed(cluster.history(), read.floor);
+  if (choice.demand.source_after != never) all_probed = false;
   if (read.waiting_since) {
     // Even `wait: 0` lets the Replicas answer once, but a Replica that hangs gets no longer than this.
     constexpr Duration first_answer = std::chrono::milliseconds(50);
@@ -96,7 +110,7 @@ Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now
   }
   if (now >= choice.until) return redirects ? on_source(cluster, policy, read, now, Reason::lag) : fail();
 
-  if (!placed) choice.demand.source_after = unplaced;
+  if (!placed) choice.demand.source_after = std::max(choice.demand.source_after, unplaced);
   // While the Source stands still, its answer alone will do.
   if (placed || cluster.history().moving()) choice.demand.replicas = hopeful;
   choice.demand.oldest_wait = choice.demand.newest_wait = read.arrived;

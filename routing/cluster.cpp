@@ -57,16 +57,28 @@ void Cluster::follow_new_source(Time sent, const Position& reached) {
     Position kept = lineage_.past();
     kept.merge(began_at_.value_or(reached));
     const bool lost_some = !before->ends_outside(kept).empty();
-    lineage_.record({history_run_, kept, lost_some ? history_.caught_up_to(kept) : sent, sent});
+    lineage_.record({history_server_ == *source_ ? history_run_ : no_run, kept,
+                     lost_some ? history_.caught_up_to(kept) : sent, sent});
   }
   history_.clear();
   history_run_ = servers_[*source_].run;
+  history_server_ = *source_;
   for (Server& server : servers_) server.eligible_since.reset();
 }
 
 Position Cluster::lacking(const Position& position) const {
   const Position* const reached = history_.latest();
   return (reached != nullptr ? position.ends_outside(*reached) : position).ends_outside(lineage_.past());
+}
+
+// This is plain at once, whereas it takes further probes to tell that a Replica has diverged.
+bool Cluster::shows_lost(const Server& server) const {
+  return !server.ahead.empty() && lineage_.outlives_past(lacking(server.shown));
+}
+
+const Cluster::Server* Cluster::running(RunId run) const {
+  const auto found = std::find_if(servers_.begin(), servers_.end(), [&](const Server& s) { return s.run == run; });
+  return run == no_run || found == servers_.end() ? nullptr : &*found;
 }
 
 // Commits from an origin that the Source has never had are the Replica's own, and harm no promise.
@@ -107,7 +119,7 @@ void Cluster::measure(Server& server) {
   server.lag = behind_since ? std::max(server.probed_at - *behind_since, Duration{}) : Duration{};
   if (server.lag > max_lag_) {
     server.eligible_since.reset();
-  } else if (!server.eligible_since && history_.probed_at() != never) {
+  } else if (!server.eligible_since && history_.probed_at() != never && !shows_lost(server)) {
     server.eligible_since = history_.probed_at();
   }
 }
@@ -143,9 +155,8 @@ bool Cluster::has_lost(const Floor& floor) const {
   return std::any_of(floor.marks().begin(), floor.marks().end(), [&](const Mark& mark) {
     if (mark.run == history_run_ || (mark.run == no_run && !mark.exact())) return false;
     // A server that still runs, and has nothing that was lost, cannot have shown anything that was.
-    const bool is_sound = std::any_of(servers_.begin(), servers_.end(), [&](const Server& server) {
-      return server.run != no_run && server.run == mark.run && !server.diverged;
-    });
+    const Server* const server = running(mark.run);
+    const bool is_sound = server != nullptr && !server->diverged && !shows_lost(*server);
     return !is_sound &&
            lineage_.was_lost(mark, history_.probed_at() >= mark.time ? lacking(mark.position) : Position());
   });
@@ -158,7 +169,9 @@ std::optional<Floor> Cluster::with_positions(const Floor& floor) const {
     // The Source's own position stands in for one with gaps filled that the Source never filled.
     const bool keep = mark.exact() && (reached == nullptr || reached->covers(mark.position));
     if (!keep && reached == nullptr) return std::nullopt;
-    placed.raise({mark.run, mark.time, keep ? mark.position : *reached});
+    // A later Source's position under the name of a run that has ended would look like commits that the run has lost.
+    const bool ended = !keep && mark.run != history_run_ && running(mark.run) == nullptr;
+    placed.raise({ended ? no_run : mark.run, mark.time, keep ? mark.position : *reached});
   }
   return placed;
 }

@@ -84,6 +84,8 @@ class Cluster {
   void follow_new_source(Time sent, const Position& reached);
   void check_divergence(Server& server);
   Position lacking(const Position& position) const;
+  bool shows_lost(const Server& server) const;
+  const Server* running(RunId run) const;
 
   std::vector<Server> servers_;
   std::size_t listed_;
@@ -92,6 +94,7 @@ class Cluster {
   bool source_fit_ = true;
   History history_;
   RunId history_run_ = no_run;  // the Source that the history is of
+  ServerIndex history_server_ = 0;
   std::uint64_t source_answers_ = 0;
   Lineage lineage_;
   std::optional<Position> began_at_;

@@ -14,7 +14,7 @@ class Lineage {
 
   // Commits that an earlier run of the Source had reached, and the next did not have.
   struct Loss {
-    RunId run = no_run;  // that earlier run
+    RunId run = no_run;  // that earlier run, if the next is a restart of it and so numbers as it did
     Position kept;       // all that the next had when it began
     Time after = never;  // marks from then on, and up to `until`, hold some of those commits
     Time until = never;
