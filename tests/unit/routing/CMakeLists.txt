@@ -1,0 +1,5 @@
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+add_executable(test_routing cluster_test.cpp floor_test.cpp property_test.cpp)
+target_link_libraries(test_routing PRIVATE test_main tidemark_routing ${RAPIDCHECK_LIBRARY})
+add_test(NAME routing COMMAND test_routing)
+set_tests_properties(routing PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
