@@ -45,7 +45,11 @@ void remember(const Item& item, std::string_view input, Statements& known) {
 }
 
 void read_requests(std::string_view input, std::uint8_t bits) {
-  const Batch::Situation situation{(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, max_message_size};
+  const Batch::Situation situation{.open_on_source = (bits & 1) != 0,
+                                   .in_transaction = (bits & 2) != 0,
+                                   .transaction_on_replica = (bits & 4) != 0,
+                                   .prepares_in_sql = (bits & 8) != 0,
+                                   .size_limit = max_message_size};
   KindByLength context;
   Statements known;
   for (Batch batch; batch.read(input, known, context, situation) == Batch::Status::ready; batch.clear()) {

@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Servers, "a position that no Replica will show is met by its t
 
 TEST_CASE_FIXTURE(Servers, "the wait starts with the Source's answer, and ends as the policy says") {
   arrive(1, {Floor::everyone(at(1))});
-  CHECK(choice(100).demand.source_after == at(1));
+  CHECK(choice(1).demand.source_after == at(1));
   source(100, up_to(6));
   replicas(100, up_to(5));
   CHECK(choice(100).until == at(150));
