@@ -18,15 +18,15 @@ class Cluster {
   Cluster(std::size_t servers, Duration max_lag) : servers_(servers), listed_(servers), max_lag_(max_lag) {}
 
   // A server is `fit` if it has the grants and settings that the promise needs.
-  void server_is_up(ServerIndex server, RunId run, bool writable, bool fit);
-  void server_is_down(ServerIndex server);
+  void server_is_up(ServerIndex index, RunId run, bool writable, bool fit);
+  void server_is_down(ServerIndex index);
   // A server keeps its index while it is listed. A new index comes into being when it is first listed.
-  void set_listed(ServerIndex server, bool listed);
+  void set_listed(ServerIndex index, bool listed);
   void set_max_lag(Duration max_lag) { max_lag_ = max_lag; }
 
   // Each time is when the probe was sent.
   void source_reached(Time sent, const Position& reached, const Position& shipped);
-  void server_showed(ServerIndex server, Time sent, const Position& shown);
+  void server_showed(ServerIndex index, Time sent, const Position& shown);
   // The Source shows everything that any Replica showed at `time`.
   void source_caught_up_to(Time time);
   // From a writable server, before its first probe: what it has of the origins that it no longer numbers from (earlier
@@ -47,9 +47,9 @@ class Cluster {
   // It has commits that the Source has not, and never will.
   bool has_diverged(ServerIndex server) const { return servers_[server].diverged; }
   RunId run(ServerIndex server) const { return servers_[server].run; }
-  bool is_replica(ServerIndex server) const;  // up, fit and not writable
-  bool serves(ServerIndex server) const;
-  bool shows(ServerIndex server, const Floor& floor) const;
+  bool is_replica(ServerIndex index) const;  // up, fit and not writable
+  bool serves(ServerIndex index) const;
+  bool shows(ServerIndex index, const Floor& floor) const;
   Duration lag(ServerIndex server) const { return servers_[server].lag; }
   Time probed_at(ServerIndex server) const { return servers_[server].probed_at; }
   unsigned busy(ServerIndex server) const { return servers_[server].busy; }

@@ -48,7 +48,7 @@ struct Answer {
 // A Source and its Replicas.
 class Database {
  public:
-  Database(World& world, Flavour flavour);
+  Database(World& world, Flavour kind);
 
   // Work, a step at a time.
   std::optional<std::size_t> commit();
