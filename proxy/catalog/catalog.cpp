@@ -53,16 +53,6 @@ bool is_utf8(std::string_view text) {
 
 }  // namespace
 
-sql::Traits unknown_code() {
-  return {.reads_data = true,
-          .takes_snapshot = true,
-          .may_commit = true,
-          .changes_settings = true,
-          .changes_temporary = true,
-          .leaves_state = true,
-          .runs_unknown_code = true};
-}
-
 Catalog::Catalog(Worker& worker, const std::string& user, const std::string& database)
     : worker_(worker),
       account_(worker.account(worker.own_identity(user, database))),
@@ -129,9 +119,16 @@ void Catalog::visit(const ObjectName& object, Time now, unsigned depth, Verdict&
   if (std::exchange(entry.visit, visit_) == visit_) return;
   if (relations != nullptr && meaning.found && object.type() == Type::relation) relations->push_back(object);
   if (!verdict.objection) verdict.objection = meaning.objection;
+  const sql::Traits before = verdict.traits;
   verdict.traits |= meaning.traits;
   verdict.custom_needed = std::max(verdict.custom_needed, meaning.custom_needed);
   for (const ObjectName& next : meaning.depends) visit(next, now, depth + 1, verdict, relations);
+  // One trigger with dynamic SQL, as audit triggers have, would tie every writer to its connection. What a capture can
+  // find still counts.
+  if (object.type() == Type::triggers && verdict.traits.runs_unknown_code && !before.runs_unknown_code) {
+    verdict.traits.runs_unknown_code = false;
+    verdict.traits.leaves_state = before.leaves_state;
+  }
   // A function can have a search path of its own.
   if (depth == 0 && path_ != nullptr && !meaning.schemas.empty()) {
     for (const std::string& schema : *path_) {
@@ -213,6 +210,12 @@ void Catalog::read(const std::vector<ObjectName>& asked, Time sent, const QueryR
 void Catalog::learn(const ObjectName& object, std::string_view word, std::string_view text, Meaning& meaning) {
   meaning.found = true;
   if (word == lookup::plain) return;
+  if (word == lookup::sets_off) {
+    if (meaning.depends.empty())
+      meaning.depends.emplace_back(Type::triggers, worker_.config().protocol == Protocol::mysql ? object.schema() : "",
+                                   "");
+    return;
+  }
   if (word == lookup::in_schema) {
     meaning.schemas.emplace(text);
     return;

@@ -90,7 +90,4 @@ class Catalog final : private Borrower {
   net::Timer idle_timer_;
 };
 
-// The traits of code that cannot be seen.
-sql::Traits unknown_code();
-
 }  // namespace tidemark

@@ -34,6 +34,16 @@ sql::Traits& operator|=(sql::Traits& traits, const sql::Traits& more) {
   return traits;
 }
 
+sql::Traits unknown_code() {
+  return {.reads_data = true,
+          .takes_snapshot = true,
+          .may_commit = true,
+          .changes_settings = true,
+          .changes_temporary = true,
+          .leaves_state = true,
+          .runs_unknown_code = true};
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   std::transform(lower.begin(), lower.end(), lower.begin(), sql::to_lower);
@@ -56,6 +66,7 @@ void Facts::take(const sql::Statement& statement, const sql::Syntax& syntax, con
   for (const sql::Name& relation : statement.relations) {
     names_source_table = names_source_table || rules.is_source_table(relation);
     // What a write does to its tables is no concern of the session's; what its triggers do is.
+    if (reason == Reason::write) objects.emplace_back(ObjectName::Type::written, relation, syntax.dialect);
     if (kind != Kind::write && !traits.changes_schema)
       objects.emplace_back(ObjectName::Type::relation, relation, syntax.dialect);
   }
@@ -63,7 +74,8 @@ void Facts::take(const sql::Statement& statement, const sql::Syntax& syntax, con
     if (!rules.is_replica_function(function))
       objects.emplace_back(ObjectName::Type::function, function, syntax.dialect);
   }
-  if (reason == Reason::write) objects.emplace_back(ObjectName::Type::triggers, "", "");
+  if (traits.batch && traits.may_commit && reason != Reason::write && !statement.relations.empty())
+    objects.emplace_back(ObjectName::Type::triggers, "", "");
   if (names_source_table && kind == Kind::read) {
     kind = Kind::source_read;
     reason = Reason::source_table;

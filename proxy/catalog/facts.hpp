@@ -18,6 +18,7 @@ class ObjectName {
   enum class Type : char {
     relation = 'r',
     function = 'f',
+    written = 'w',   // a relation as the target of a write
     triggers = 't',  // all the code that a write in this schema can set off
     disguised =
         'd',  // PostgreSQL: the functions that can be called without their name and brackets, or by a built-in's name
@@ -83,5 +84,8 @@ inline bool is_custom_setting(std::string_view name) {
 }
 
 std::string lower_case(std::string_view text);
+
+// The traits of code that cannot be seen.
+sql::Traits unknown_code();
 
 }  // namespace tidemark

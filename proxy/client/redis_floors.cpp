@@ -49,7 +49,9 @@ void RedisFloors::store(std::string_view user, std::string_view name, const std:
                         std::function<void(bool)> done) {
   const std::string floor_key = key(user, name);
   const std::string unknown = unknown_member();
-  std::vector<std::string_view> words{"EVAL", store_script, "1", floor_key, ttl_milliseconds_, unknown, token};
+  // Two marks without a position make the same token, and a read must remove only the one that it saw.
+  const std::string member = fmt::format("{}~{:x}", token, nonce_);
+  std::vector<std::string_view> words{"EVAL", store_script, "1", floor_key, ttl_milliseconds_, unknown, member};
   words.insert(words.end(), replaced.begin(), replaced.end());
   redis_.command(words, [done = std::move(done)](const std::optional<Members>& reply) { done(reply.has_value()); });
 }
@@ -57,7 +59,8 @@ void RedisFloors::store(std::string_view user, std::string_view name, const std:
 void RedisFloors::add_to(routing::Floor& floor, const Members& members, routing::Time now) {
   if (members.empty()) floor.raise(routing::Floor::everyone(now));
   for (const std::string& member : members) {
-    if (const std::optional<routing::Floor> stored = routing::decode_token(member, now)) {
+    if (const std::optional<routing::Floor> stored =
+            routing::decode_token(std::string_view(member).substr(0, member.find('~')), now)) {
       floor.raise(*stored);
     } else {
       floor.raise(routing::Floor::everyone(now));

@@ -203,7 +203,10 @@ bool Client::any_text(const std::function<bool(std::string_view)>& test) {
 void Client::reconsider() {
   if (command_ == Command::query && request_.facts == &facts_)
     classify(*query_text(payload(), capabilities_), syntax(), facts_);
-  if (command_ == Command::stmt_prepare) classify(statement_->text, syntax(), statement_->facts);
+  if (command_ != Command::stmt_prepare) return;
+  classify(statement_->text, syntax(), statement_->facts);
+  // The capture has replaced the row count of the statement that called for it.
+  last_read_.followed = last_read_.followed || last_read_.payload.empty();
 }
 
 void Client::take_prepare(std::string_view payload, std::size_t size) {

@@ -19,7 +19,7 @@ void Client::send(Pooled& connection) {
   if (command_ == Command::stmt_prepare) {
     statement_->parse_context =
         dispatcher_.state().fresh() ? dispatcher_.state().settings()->parse_context : Prepared::unknown_context;
-    last_read_.followed = connection.role() == Role::replica || !last_read_.payload.empty();
+
     return prepare(connection, statement_, this, false);
   }
   std::uint32_t id = 0;

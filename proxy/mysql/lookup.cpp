@@ -26,10 +26,10 @@ std::string mysql_sql(std::span<const ObjectName> objects, std::string_view data
   std::string sql;
   const auto select = [&](std::string_view what, std::string_view from, std::string_view prefix,
                           std::string_view schema, const Group& group) {
+    const std::string name = prefix == "EVENT_OBJECT" ? "EVENT_OBJECT_TABLE" : fmt::format("{}_NAME", prefix);
     sql += fmt::format(
-        "SELECT ELT(FIELD({2}_NAME, {4}), {5}), {0} FROM information_schema.{1} {2}_SCHEMA = {3} AND {2}_NAME IN "
-        "({4});",
-        what, from, prefix, mysql::literal(schema), group.names, group.indexes);
+        "SELECT ELT(FIELD({6}, {4}), {5}), {0} FROM information_schema.{1} {2}_SCHEMA = {3} AND {6} IN ({4});", what,
+        from, prefix, mysql::literal(schema), group.names, group.indexes, name);
   };
   constexpr std::string_view routine_or_opaque =
       "IF({0} <> '' AND SQL_MODE NOT LIKE '%ANSI_QUOTES%' AND SQL_MODE NOT LIKE '%NO_BACKSLASH%', 'routine', "
@@ -43,6 +43,9 @@ std::string mysql_sql(std::span<const ObjectName> objects, std::string_view data
           "'plain', 'unsafe'), NULL",
           "TABLES WHERE TABLE_TYPE <> 'VIEW' AND", "TABLE", schema, group);
       select("IF(VIEW_DEFINITION <> '', 'query', 'opaque'), VIEW_DEFINITION", "VIEWS WHERE", "TABLE", schema, group);
+    } else if (type == ObjectName::Type::written) {
+      select("'sets off', NULL", "VIEWS WHERE", "TABLE", schema, group);
+      select("'sets off', NULL", "TRIGGERS WHERE", "EVENT_OBJECT", schema, group);
     } else if (type == ObjectName::Type::function) {
       select(fmt::format(routine_or_opaque, "ROUTINE_DEFINITION"), "ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND",
              "ROUTINE", schema, group);

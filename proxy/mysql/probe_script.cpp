@@ -238,8 +238,13 @@ class MariaDbScript final : public BinlogScript {
 
   Position past(const QueryResult& result) const override {
     std::vector<routing::Span> spans = routing::parse_mariadb_gtids(result.at(0, 5)).value_or(Position()).spans();
-    std::erase_if(spans, [own = parse_number(result.at(0, 6))](const routing::Span& span) {
-      return (span.origin & UINT32_MAX) == own;
+    // Its own id counts as past while another has written the domain since, as after a fail-back.
+    const std::vector<routing::Span> all = spans;
+    std::erase_if(spans, [&, own = parse_number(result.at(0, 6))](const routing::Span& span) {
+      const auto later = [&](const routing::Span& other) {
+        return other.origin >> 32 == span.origin >> 32 && other.last > span.last;
+      };
+      return (span.origin & UINT32_MAX) == own && std::none_of(all.begin(), all.end(), later);
     });
     return Position(std::move(spans));
   }

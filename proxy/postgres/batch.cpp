@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "protocol/sql/ascii.hpp"
-#include "proxy/catalog/catalog.hpp"
 
 namespace tidemark::postgres {
 namespace {

@@ -44,6 +44,12 @@ UNION SELECT i, 'query', 'SELECT ' || pg_get_expr(proargdefaults, 0) FROM functi
   WHERE proargdefaults IS NOT NULL
 UNION SELECT i, 'query', 'SELECT ' || step::regproc || '()' FROM functions JOIN pg_aggregate ON aggfnoid = oid,
   unnest(ARRAY[aggtransfn, aggfinalfn, aggmtransfn, aggminvtransfn, aggmfinalfn]::oid[]) step WHERE step <> 0
+UNION SELECT i, 'sets off', NULL FROM wanted JOIN pg_class c ON relname = name
+  JOIN pg_namespace n ON n.oid = relnamespace AND schema IN ('', nspname)
+  WHERE type = 'w' AND (relhasrules OR relhassubclass OR relrowsecurity
+    OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgfoid::regproc::text !~ '^"RI_FKey_(check|noaction|restrict)')
+    OR EXISTS (SELECT FROM pg_depend own JOIN pg_depend d USING (classid, objid)
+      WHERE own.refclassid = 'pg_class'::regclass AND own.refobjid = c.oid AND d.refclassid = 'pg_proc'::regclass))
 UNION SELECT i, 'disguise', concat_ws(chr(9), sign, nspname, proname) FROM wanted, pg_proc p
   JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang, LATERAL (
     SELECT oprname::text FROM pg_operator WHERE oid >= 16384 AND oprcode = p.oid

@@ -141,7 +141,7 @@ class Generator {
 
   void add(unsigned client, const std::string& pattern, std::string_view expectation) {
     // MariaDB keeps warnings across statements that name no table, and Tidemark does not follow that.
-    if (pattern == "SHOW WARNINGS" && test::on_mariadb()) return;
+    if (pattern == "SHOW WARNINGS" && test::database() == test::Database::mariadb) return;
     const std::string action = fmt::format(fmt::runtime(pattern), fmt::arg("n", 1 + below(5)),
                                            fmt::arg("row", client + 1), fmt::arg("name", name_));
     text_ += fmt::format("{}: {} => {}\n", static_cast<char>('a' + client), action, expectation);

@@ -6,13 +6,6 @@
 #include "proxy/postgres/batch.hpp"
 #include "tests/fuzz/target.hpp"
 
-namespace tidemark {
-
-// In place of the catalog's, which would bring in the whole proxy.
-sql::Traits unknown_code() { return {.runs_unknown_code = true}; }
-
-}  // namespace tidemark
-
 namespace tidemark::fuzz {
 namespace {
 
