@@ -178,7 +178,7 @@ void Dispatcher::plan(Time now) {
   }
 }
 
-void Dispatcher::answer_here(std::optional<std::string> token) {
+void Dispatcher::answer_here(const std::optional<std::string>& token) {
   std::vector<std::optional<std::string>> values;
   for (const Control& control : facts().controls) {
     if (control.action != sql::Control::Action::show && !control.returns_value) continue;
@@ -255,14 +255,11 @@ void Dispatcher::replied(const Reply& reply) {
   const bool plain_write =
       (facts().kind == Kind::write || facts().kind == Kind::commit) && !reply.failed && !reply.returned_rows;
   const bool still_open = transaction_.place == Place::source;
-  if (plain_write && !reply.gtid.empty()) {
-    mark.position = reply.gtid.without_gaps();
-  } else if (plain_write && still_open && facts().kind == Kind::write) {
-    return finish();
-  } else if (!traits.reads_data && !traits.may_commit && plan_.floor == Plan::Floor::none &&
-             (still_open || !was_open)) {
-    return finish();
-  }
+  const bool uncommitted = plain_write && still_open && facts().kind == Kind::write;
+  const bool touched_nothing =
+      !traits.reads_data && !traits.may_commit && plan_.floor == Plan::Floor::none && (still_open || !was_open);
+  if (plain_write) mark.position = reply.gtid.without_gaps();
+  if (!mark.exact() && (uncommitted || touched_nothing)) return finish();
   leave_mark(mark);
 }
 

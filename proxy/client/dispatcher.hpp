@@ -83,7 +83,7 @@ class Dispatcher final : private Borrower, private Waiter {
   void wait(Stage stage, Time until, const routing::Demand& demand = {});
   void plan(Time now);
   void count_as_waiting(bool waiting);
-  void answer_here(std::optional<std::string> token = {});
+  void answer_here(const std::optional<std::string>& token = {});
   void follow_transaction(const Reply& reply);
   void refuse(const SqlError& error);
   void finish();

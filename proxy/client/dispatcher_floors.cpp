@@ -140,10 +140,10 @@ void Dispatcher::tell_of_loss(Time now) {
 
 void Dispatcher::take_token(Time now) {
   if (worker_.cluster().has_lost(read_.floor)) return tell_of_loss(now);
-  std::optional<std::string> token = token_of(read_.floor, Stage::taking_token, read_.arrived, now);
+  const std::optional<std::string> token = token_of(read_.floor, Stage::taking_token, read_.arrived, now);
   if (!token) return;
   session_.token_taken();
-  answer_here(std::move(token));
+  answer_here(token);
 }
 
 void Dispatcher::leave_mark(const Mark& mark) {

@@ -170,7 +170,7 @@ Plan Planner::on_source(Reason reason) const {
 }
 
 Plan Planner::plan_in_replica_transaction() const {
-  const Plan here{Target::own_replica, Reason::read_only_transaction};
+  Plan here{Target::own_replica, Reason::read_only_transaction};
   const sql::Traits& traits = facts().traits;
   if (facts().kind == Kind::write && !request.prepares && !state.may_have_temporary()) {
     return is_postgres() ? here : Plan{Target::refuse_write, Reason::write};
