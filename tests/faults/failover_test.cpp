@@ -36,6 +36,9 @@ TEST_CASE_FIXTURE(Scenario, "failover: writes reach the promoted Replica, and cl
   in_transaction.run("BEGIN");
   in_transaction.run(other_write);
   cluster().wait_caught_up();
+  // If it got further than the one that is promoted, it could not follow that one.
+  cluster().detach(Server::replica2);
+  cluster().wait_caught_up(Server::replica1);
 
   std::string how;
   SUBCASE("the Source crashed") {
@@ -100,6 +103,7 @@ TEST_CASE_FIXTURE(Scenario, "no loss is reported for a token from a Source that 
   const Proxy proxy(reads("everyone", long_limits));
   Connection client = proxy.connect();
   reach_replica(client, 0);
+  set(client, "token", take_token(client));  // or the next token is everyone's, and names no server
   client.run(source_read_sql());
   cluster().kill(Server::source);
   wait_source(proxy, Server::source, false);
@@ -119,7 +123,10 @@ TEST_CASE_FIXTURE(Scenario, "no loss is reported for a token from an old Source 
   cluster().switch_over(Server::replica1);
   proxy.wait_serving(Server::source);
   Connection client = proxy.connect();
+  set(client, "token", take_token(client));
   client.run(increment);
+  REQUIRE(read(client).server == Server::source);
+  cluster().connect(Server::replica1).run(other_write);
   REQUIRE(read(client).server == Server::source);
   const std::string token = take_token(client);
   cluster().kill(Server::source);
