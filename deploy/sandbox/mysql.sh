@@ -72,7 +72,8 @@ log-slave-updates
 innodb-log-file-size = 32M
 SETTINGS
   "${as_server_user[@]}" mariadb-install-db --no-defaults --datadir="$folder/source/data" --skip-test-db \
-    --auth-root-authentication-method=normal --skip-name-resolve --innodb-log-file-size=32M 2>&1
+    --auth-root-authentication-method=normal --skip-name-resolve --innodb-log-file-size=32M \
+    --tmpdir="$folder/source" 2>&1 # a starting server deletes the temporary tables that it finds there
   probe_grants='BINLOG MONITOR, SLAVE MONITOR'
 }
 
