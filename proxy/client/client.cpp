@@ -47,6 +47,7 @@ void Client::advance_login() {
       case Login::Step::need_more:
         return stream_.flush();
       case Login::Step::start_tls:
+        if (!worker_.setup().client_tls) return close();  // by a reload, just now
         stream_.start_tls(*worker_.setup().client_tls);
         break;
       case Login::Step::done:
@@ -61,13 +62,16 @@ void Client::advance_login() {
 }
 
 void Client::log_in(Identity identity, std::string_view application, bool asks_for_source) {
+  const User* const user = worker_.setup().user(identity.user);
+  if (user == nullptr)
+    return hang_up({"28000", 1045, "tidemark: the user has just been removed from the configuration"});
   if (!counted_ && !worker_.admit()) {
     return hang_up({worker_.config().protocol == Protocol::postgres ? "53300" : "08004", 1040,
                     "tidemark: too many clients; the limit is limits.clients"});
   }
   counted_ = true;
   worker_.registry().set_user(id_, identity.user);
-  always_source_ = asks_for_source || worker_.setup().user(identity.user)->read_source;
+  always_source_ = asks_for_source || user->read_source;
   set_application(application);
   dispatcher_.log_in(std::move(identity));
 }
@@ -157,6 +161,8 @@ void Client::start_upload() {
 }
 
 void Client::continue_upload() {
+  // The server has failed it. What is still to come is dropped with the next request.
+  if (dispatcher_.relay() == nullptr) return void(uploading_ = false);
   Link& link = dispatcher_.relay()->connection().link();
   std::string_view in = input();
   const std::size_t size = in.size();
@@ -190,7 +196,8 @@ void Client::terminate(std::function<void()> done) {
 }
 
 void Client::leave_if_idle() {
-  const bool has_work = !held_ && (dispatcher_.busy() || dispatcher_.transaction().open() || !input().empty());
+  const bool has_work =
+      !held_ && (dispatcher_.busy() || dispatcher_.transaction().open() || !input().empty() || stream_.backlog() > 0);
   if (closed_ || has_work) return;
   // A MySQL server closes without a word, and drivers expect that.
   worker_.config().protocol == Protocol::postgres ? hang_up({"57P01", 0, "tidemark: the proxy is shutting down"})

@@ -84,6 +84,7 @@ bool Dispatcher::answers_here(const Facts& facts) const {
 void Dispatcher::submit(const Request& request) {
   const Time now = net::Clock::now();
   request_ = request;
+  plan_.target = Target::source;
   read_.arrived = now;
   read_.refused.reset();
   captures_ = 0;

@@ -244,6 +244,7 @@ void Dispatcher::cancel(std::function<void()> done) {
     // The cancel may arrive late, so nobody else must be on this connection by then.
     can_retry_ = false;
     connection->doom();
+    if (connection->role() == Role::replica) connection->blocked();
     return connection->link().cancel(std::move(done));
   }
   if (waiting || connection != nullptr) {

@@ -302,7 +302,7 @@ void Client::notified(std::string_view message) {
     out().append(std::exchange(notifications_, {}));
     stream_.flush();
   }
-  if (notifications_.size() + stream_.backlog() > max_notifications && !dispatcher_.busy()) {
+  if (notifications_.size() + (dispatcher_.busy() ? 0 : stream_.backlog()) > max_notifications) {
     hang_up({"54000", 0, "tidemark: the client does not read its notifications"});
   }
 }

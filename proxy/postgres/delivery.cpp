@@ -57,6 +57,8 @@ void Delivery::prepare_on_source(const PreparedPointer& statement) {
 
 // A statement that SQL names must be there, and so must every statement before a setting changes what its text means.
 void Delivery::catch_source_up(bool in_transaction) {
+  // Before a lone Sync the server may be skipping messages.
+  if (continues && batch.items().front().type == frontend::sync) return;
   for (const std::string& name : std::exchange(statements.unclosed, {})) close(name, Use::optional);
   const Facts& facts = batch.facts();
   const bool all = facts.traits.changes_settings && !facts.traits.deallocates_all && !in_transaction;

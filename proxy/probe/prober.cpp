@@ -40,7 +40,9 @@ void Prober::consider(Time now) {
                                 : survey_.writable && !is_source() ? rival_answer_limit
                                                                    : source_answer_limit);
     if (now < limit) return timer_.set_by(limit);
-    return link_->fail(connection_error(worker_.server_name(server_) + " does not answer"));
+    const SqlError silent = connection_error(worker_.server_name(server_) + " does not answer");
+    link_->fail(silent);
+    return worker_.pool(server_).server_unreachable(silent);
   }
   // A global grant reaches only new connections.
   if (!survey_.fault.empty() && now >= survey_due_ && now - connected_ > survey_interval) link_.reset();

@@ -32,11 +32,12 @@ void Pool::borrow(const Loan& loan, Borrower& borrower, Time now) {
     return lend(*connection, loan, borrower, now);
   borrower.loan_ = loan;
   borrower.asked_ = now;
+  borrower.pool_ = this;
   ++loan.account->shelf(server_).waiting;
   queue_.push_back(borrower);
   timer_.set_by(now + turn_limit);
   serve_queue(now);
-  if (borrower.is_linked()) open_for(borrower, now);
+  if (borrower.is_linked() && borrower.pool_ == this) open_for(borrower, now);
 }
 
 void Pool::withdraw(Borrower& borrower) {
@@ -233,14 +234,25 @@ void Pool::remove(Pooled& connection) {
 }
 
 void Pool::server_changed() {
-  for (const std::shared_ptr<Pooled>& connection : std::vector(all_.begin(), all_.end())) {
+  const std::vector connections(all_.begin(), all_.end());
+  // All of them first: a read that is evicted asks for another at once.
+  for (const std::shared_ptr<Pooled>& connection : connections) {
     connection->doom();
+    if (connection->shelved_) remove(*connection);
+  }
+  for (const std::shared_ptr<Pooled>& connection : connections) {
     if (connection->role_ == Role::replica) connection->link_->evict(false);
     if (connection->holder_ == nullptr && !connection->link_->has_client()) remove(*connection);
   }
   decltype(queue_) waiting;
   waiting.swap(queue_);
   while (!waiting.empty()) refuse(waiting.front(), std::nullopt);
+}
+
+void Pool::server_unreachable(const SqlError& why) {
+  for (const std::shared_ptr<Pooled>& connection : std::vector(all_.begin(), all_.end())) {
+    if (connection->role_ == Role::replica) connection->link_->fail(why);
+  }
 }
 
 void Pool::source_is(routing::RunId run) {

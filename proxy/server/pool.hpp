@@ -63,6 +63,7 @@ class Borrower : public boost::intrusive::list_base_hook<boost::intrusive::tag<B
   friend class Pool;
   Loan loan_;
   Time asked_{};
+  const Pool* pool_ = nullptr;
 };
 
 // A server connection, and its standing in the pool.
@@ -95,7 +96,7 @@ class Pooled final : private Link::Observer, public boost::intrusive::list_base_
   void doom();
   // A client has stopped waiting for its reply.
   void abandoned();
-  // Its client does not read, so nobody else may wait behind it.
+  // Its client does not read, or cancels, so nobody else may wait behind it.
   void blocked();
 
  private:
@@ -145,6 +146,8 @@ class Pool {
   void withdraw(Borrower& borrower);
   // The server went down, restarted or changed its role.
   void server_changed();
+  // Ends even the reads and transactions on a Replica that cannot move elsewhere.
+  void server_unreachable(const SqlError& why);
   // Ends every Source connection to any other run, whatever it is in the middle of.
   void source_is(routing::RunId run);
   void close_all();

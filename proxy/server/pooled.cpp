@@ -76,6 +76,7 @@ void Pooled::release() {
 
 void Pooled::hand_on() {
   holder_ = nullptr;
+  link_->when_drained = nullptr;
   pool_.shelve(*this);
 }
 
