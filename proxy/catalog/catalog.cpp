@@ -80,12 +80,18 @@ Verdict Catalog::judge(std::span<const ObjectName> objects, Texts& texts, const 
   path_ = path;
   Verdict verdict = judge(objects, now, relations);
   path_ = nullptr;
-  if (disguised_ == nullptr) return verdict;
+  for (const ObjectName& function : disguised_in(texts)) visit(function, now, 0, verdict, relations);
+  return verdict;
+}
+
+std::vector<ObjectName> Catalog::disguised_in(Texts& texts) const {
+  std::vector<ObjectName> functions;
+  if (disguised_ == nullptr) return functions;
   for (const auto& [sign, function] : disguised_->disguises) {
     if (texts.any_text([&sign = sign](std::string_view text) { return holds_sign(text, sign); }))
-      visit(function, now, 0, verdict, relations);
+      functions.push_back(function);
   }
-  return verdict;
+  return functions;
 }
 
 void Catalog::visit(const ObjectName& object, Time now, unsigned depth, Verdict& verdict,
@@ -248,6 +254,8 @@ void Catalog::learn(const ObjectName& object, std::string_view word, std::string
     meaning.objection = facts.reason == Reason::source_table ? facts.reason : objection_to(object);
   }
   meaning.traits |= facts.traits;
+  if (syntax.dialect != sql::Dialect::postgres && facts.sets_uncarried(syntax.dialect))
+    meaning.traits.leaves_state = true;
   if (syntax.dialect == sql::Dialect::postgres && object.type() != Type::triggers)
     meaning.text.append(text).append(" ");
   for (const std::string& name : facts.settings) {

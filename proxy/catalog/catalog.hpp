@@ -43,6 +43,9 @@ class Catalog final : private Borrower {
   Verdict judge(std::span<const ObjectName> objects, Texts& texts, const std::vector<std::string>* path, Time now,
                 std::vector<ObjectName>* relations);
 
+  // Right after judge(): the functions that the text may call in disguise.
+  std::vector<ObjectName> disguised_in(Texts& texts) const;
+
  private:
   struct Meaning {
     bool found = false;

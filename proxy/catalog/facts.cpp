@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "protocol/sql/ascii.hpp"
+#include "protocol/sql/carried_settings.hpp"
 #include "protocol/sql/classifier.hpp"
 #include "proxy/config/routing_rules.hpp"
 
@@ -124,6 +125,17 @@ bool Facts::names_setting(std::string_view name) const {
 bool Facts::has_tags() const {
   return std::any_of(controls.begin(), controls.end(),
                      [](const Control& control) { return control.action == sql::Control::Action::set_for_statement; });
+}
+
+bool Facts::sets_uncarried(sql::Dialect dialect) const {
+  if (!traits.changes_settings) return false;
+  const auto carried = sql::carried_variables(dialect);
+  return traits.names_overflowed || std::any_of(settings.begin(), settings.end(), [&](const std::string& name) {
+           return !sql::is_any_of(name, {"autocommit", "transaction_isolation", "tx_isolation", "transaction_read_only",
+                                         "tx_read_only"}) &&
+                  std::none_of(carried.begin(), carried.end(),
+                               [&](const sql::CarriedVariable& known) { return known.name == name; });
+         });
 }
 
 bool Facts::names_custom_setting() const { return std::any_of(settings.begin(), settings.end(), is_custom_setting); }

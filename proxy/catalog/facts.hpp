@@ -77,6 +77,8 @@ struct Facts {
   bool has_tags() const;
   // Whether it names a setting that PostgreSQL does not list.
   bool names_custom_setting() const;
+  // MySQL: whether it may set a variable that a capture does not see.
+  bool sets_uncarried(sql::Dialect dialect) const;
 };
 
 inline bool is_custom_setting(std::string_view name) {

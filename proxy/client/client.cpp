@@ -178,12 +178,17 @@ void Client::continue_upload() {
   };
 }
 
+// Its end would say that all is well.
+void Client::drop_withheld_reply() {
+  if (dispatcher_.withholds_reply()) out().clear();
+}
+
 void Client::hang_up(const SqlError& why) {
   if (closed_) return;
   log::debug("closing the connection from {}: {}", stream_.peer(), why.message);
   worker_.metrics.error(why.sqlstate);
-  // The end of a reply that is still held back would say that all is well.
-  if (why.sqlstate == outcome_unknown_state) out().clear();
+  drop_withheld_reply();
+  dispatcher_.close();
   if (!mid_reply_) write_fatal(why);
   close();
 }
@@ -209,6 +214,7 @@ void Client::on_closed(std::string_view /*why*/) { close(); }
 void Client::close() {
   if (std::exchange(closed_, true)) return;
   if (login_timer_) login_timer_->cancel();
+  drop_withheld_reply();
   dispatcher_.close();
   stream_.close();
   worker_.metrics.client_closed();

@@ -78,6 +78,7 @@ class Client : protected Frontend, private net::Stream::Handler, public std::ena
   void on_drained() override;
   void on_closed(std::string_view why) override;
   void continue_upload();
+  void drop_withheld_reply();
 
   std::uint32_t id_;
 

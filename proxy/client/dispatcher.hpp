@@ -37,6 +37,8 @@ class Dispatcher final : private Borrower, private Waiter {
   void set_capabilities(std::uint32_t capabilities);
 
   bool busy() const { return stage_ != Stage::idle; }
+  // The reply is complete, but other proxies cannot know its mark yet.
+  bool withholds_reply() const { return stage_ == Stage::storing || stage_ == Stage::catching_up; }
   const Transaction& transaction() const { return transaction_; }
   const NextTransaction& next_transaction() const { return next_; }
   const SourceState& state() const { return state_; }

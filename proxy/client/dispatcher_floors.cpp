@@ -195,7 +195,10 @@ void Dispatcher::catch_up(Time now) {
   for (ServerIndex server = 0; server < cluster.size(); ++server) {
     if (cluster.shows(server, unstored_)) continue;
     if (cluster.source() == server) demand.source_shown = finished_;
-    if (cluster.serves(server)) demand.replicas.set(server);
+    // One that has just joined is about to serve.
+    const bool in_use = cluster.splits() && cluster.is_replica(server) && !cluster.has_diverged(server) &&
+                        cluster.lag(server) <= worker_.config().reads.policy.max_lag;
+    if (in_use) demand.replicas.set(server);
   }
   if (demand.replicas.none() && demand.source_shown == routing::never) return finish();
   const Time deadline = finished_ + worker_.config().reads.policy.deadline;

@@ -1,6 +1,5 @@
 // Choosing a server for a request, and the connections that a client borrows and holds.
-#include "protocol/sql/ascii.hpp"
-#include "protocol/sql/carried_settings.hpp"
+
 #include "proxy/client/dispatcher.hpp"
 #include "proxy/observe/log.hpp"
 #include "proxy/runtime/worker.hpp"
@@ -18,18 +17,6 @@ SqlError outcome_unknown(const SqlError& why) {
       fmt::format(
           "tidemark: the connection to the Source was lost, and the statement may or may not have taken effect ({})",
           why.message)};
-}
-
-bool sets_uncarried(const Facts& facts, sql::Dialect dialect) {
-  if (!facts.traits.changes_settings) return false;
-  const auto carried = sql::carried_variables(dialect);
-  return facts.traits.names_overflowed ||
-         std::any_of(facts.settings.begin(), facts.settings.end(), [&](const std::string& name) {
-           return !sql::is_any_of(name, {"autocommit", "transaction_isolation", "tx_isolation", "transaction_read_only",
-                                         "tx_read_only"}) &&
-                  std::none_of(carried.begin(), carried.end(),
-                               [&](const sql::CarriedVariable& known) { return known.name == name; });
-         });
 }
 
 SqlError cancelled(bool is_postgres) {
@@ -157,11 +144,11 @@ void Dispatcher::deliver_to_source(Time now) {
       if (is_custom_setting(name) && !worker_.custom_settings.learn(name)) state_.note({.leaves_state = true}, now);
     }
     // Without Replicas nothing needs the catalog.
-    worker_.cluster().size() > 1 || worker_.config().pool.lend_source ? state_.note(facts(), catalog(), now)
+    worker_.cluster().size() > 1 || worker_.config().pool.lend_source ? state_.note(facts(), frontend_, catalog(), now)
                                                                       : state_.note_blindly(facts(), now);
     if (facts().names_setting("completion_type") || facts().names_setting("session_track_transaction_info"))
       state_.distrust();
-    if (!is_postgres() && sets_uncarried(facts(), link.dialect())) state_.note_uncarried();
+    if (!is_postgres() && facts().sets_uncarried(link.dialect())) state_.note_uncarried();
     lost_previous_ = false;
     wrote_ = wrote_ ||
              (facts().traits.may_commit && facts().reason != Reason::setting && facts().reason != Reason::transaction);
@@ -346,6 +333,7 @@ void Dispatcher::lose_source(const SqlError& why) {
     return frontend_.hang_up(why);
   }
   lost_insert_id_ = wrote_;
+  moved_ = true;
   source_->doom();
   release_source();
 }

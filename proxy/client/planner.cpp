@@ -147,7 +147,9 @@ Plan Planner::plan_read() const {
 
 Plan Planner::on_replica(Target target, Reason reason, Plan::Floor floor) const {
   if (!config.offload) return on_source(Reason::offload_off);
-  if (mode == ReadMode::stale && floor != Plan::Floor::none) return {target, Reason::stale_allowed, Plan::Floor::none};
+  // A snapshot outlasts the statement that takes it.
+  const bool stale = mode == ReadMode::stale || (mode == ReadMode::stale_once && target == Target::replica);
+  if (stale && floor != Plan::Floor::none) return {target, Reason::stale_allowed, Plan::Floor::none};
   return {target, reason, floor};
 }
 
@@ -165,7 +167,14 @@ Plan Planner::on_source(Reason reason) const {
   }
   // A batch can end the transaction that was checked, and read in the next.
   const bool checked = transaction.floor_met && !(traits.batch && traits.controls_transaction);
-  const bool needs_floor = reads && !checked && mode != ReadMode::stale;
+  // InnoDB takes its snapshot at the first plain read, which can be a trigger's or a function's.
+  if (!is_postgres() && !reads && !checked && splits && (transaction.open() || !next.autocommit) &&
+      !facts().objects.empty()) {
+    const Verdict verdict = catalog.judge(facts().objects, now);
+    reads = verdict.pending || verdict.traits.reads_data;
+  }
+  const bool stale = mode == ReadMode::stale || (mode == ReadMode::stale_once && !in_transaction());
+  const bool needs_floor = reads && !checked && !stale;
   return {Target::source, reason, needs_floor ? Plan::Floor::session : Plan::Floor::none};
 }
 

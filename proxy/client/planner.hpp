@@ -7,7 +7,7 @@
 
 namespace tidemark {
 
-enum class ReadMode : std::uint8_t { normal, source, stale };
+enum class ReadMode : std::uint8_t { normal, source, stale, stale_once };
 
 struct Plan {
   enum class Target : std::uint8_t {

@@ -9,12 +9,15 @@ namespace tidemark {
 namespace {
 
 // Arguments: the time to live and a new unknown member; to store, then the token and the members that it replaces.
+// Loading writes too, so that a Redis which has become a replica refuses it.
 constexpr std::string_view load_script = R"(
 local members = redis.call('SMEMBERS', KEYS[1])
-if #members > 0 then return members end
-redis.call('SADD', KEYS[1], ARGV[2])
+if #members == 0 then
+  members = {ARGV[2]}
+  redis.call('SADD', KEYS[1], ARGV[2])
+end
 redis.call('PEXPIRE', KEYS[1], ARGV[1])
-return {ARGV[2]})";
+return members)";
 
 constexpr std::string_view store_script = R"(
 if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('SADD', KEYS[1], ARGV[2]) end

@@ -152,7 +152,10 @@ void Session::clear_settings() {
 
 ReadMode Session::read_mode() const {
   const std::string& mode = read_.current();
-  return mode.empty() ? ReadMode::normal : mode == "source" ? ReadMode::source : ReadMode::stale;
+  return mode.empty()       ? ReadMode::normal
+         : mode == "source" ? ReadMode::source
+         : read_.statement  ? ReadMode::stale_once
+                            : ReadMode::stale;
 }
 
 std::string_view Session::value(Setting setting) const {

@@ -42,7 +42,11 @@ class Session {
   bool is_known(Scope scope) const {
     return scope == Scope::connection || !token_.current().empty() || (!token_text_.empty() && !ran_without_token_);
   }
-  void token_taken() { ran_without_token_ = false; }
+  // A token that came in a tag has served its request then.
+  void token_taken() {
+    ran_without_token_ = false;
+    if (token_.current().empty()) token_text_.clear();
+  }
 
   // `met` is what the server was checked to show.
   void raise(const routing::Floor& met, const routing::Mark& mark);

@@ -61,13 +61,19 @@ void SourceState::note(const sql::Traits& traits, Time now) {
   tainted_ = tainted_ || traits.runs_unknown_code || traits.changes_settings || traits.seeds_random;
 }
 
-void SourceState::note(const Facts& facts, Catalog& catalog, Time now) {
+void SourceState::note(const Facts& facts, Texts& texts, Catalog& catalog, Time now) {
   note(facts.traits, now);
-  for (const ObjectName& object : facts.objects) {
+  if (facts.objects.empty() && !facts.traits.takes_snapshot) return;
+  const Verdict verdict = catalog.judge(facts.objects, texts, nullptr, now, nullptr);
+  if (!verdict.pending) return note(verdict.traits, now);
+
+  std::vector<ObjectName> objects = catalog.disguised_in(texts);
+  objects.insert(objects.end(), facts.objects.begin(), facts.objects.end());
+  for (const ObjectName& object : objects) {
     const auto same = [&](const ObjectName& known) { return known.key() == object.key(); };
     if (std::none_of(unjudged_.begin(), unjudged_.end(), same)) unjudged_.push_back(object);
   }
-  if (!settle(catalog, now) && unjudged_.size() > max_unjudged) {
+  if (unjudged_.size() > max_unjudged) {
     unjudged_.clear();
     note(unknown_code(), now);
   }

@@ -18,7 +18,7 @@ class SourceState {
 
   // A statement goes to the Source. What its objects do is added once the catalog knows.
   void note(const sql::Traits& traits, Time now);
-  void note(const Facts& facts, Catalog& catalog, Time now);
+  void note(const Facts& facts, Texts& texts, Catalog& catalog, Time now);
   // Where the catalog is not asked.
   void note_blindly(const Facts& facts, Time now);
   // MySQL resets the session to the server's defaults, which need not be those of its login.
@@ -44,9 +44,7 @@ class SourceState {
   bool left_state() const { return left_state_ || !unjudged_.empty(); }
   bool seeded() const { return seeded_; }
   // Whether a new connection would differ from this one in anything but its last insert id.
-  bool has_state() const {
-    return !fresh() || left_state_ || tables_locked_ || may_have_temporary() || settings() != baseline_;
-  }
+  bool has_state() const { return !fresh() || !can_move() || settings() != baseline_; }
   // Whether another Source connection can be given all of it, once it is fresh().
   bool can_move() const {
     return !left_state_ && !tables_locked_ && !seeded_ && !distrusted() && !may_have_temporary() && !uncarried_;
