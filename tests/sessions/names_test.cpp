@@ -87,8 +87,8 @@ TEST_CASE_FIXTURE(Scenario, "names: a new name starts on the Replica that its ha
   Connection there = second.connect();
   warm_up(here);
   warm_up(there);
-  std::vector<Server> homes;
-  for (int user = 0; user < 40; ++user) homes.push_back(read_as(here, fmt::format("u{}", user)).server);
+  std::array<Server, 40> homes{};
+  for (std::size_t user = 0; user < homes.size(); ++user) homes[user] = read_as(here, fmt::format("u{}", user)).server;
   for (std::size_t user = homes.size(); user-- > 0;) {
     CHECK(read_as(there, fmt::format("u{}", user)).server == homes[user]);
   }
