@@ -146,7 +146,7 @@ bool Cluster::shows(ServerIndex index, const Floor& floor) const {
 }
 
 bool Cluster::vouches_for(const Mark& mark) const {
-  const Position unknown = lacking(mark.position);
+  const Position unknown = lacking(mark.position).ends_outside(numbered_);
   // The position of a mark is an upper bound, which can be lost while all that was seen is kept.
   return unknown.empty() || (history_.probed_at() >= mark.time && lineage_.outlives_past(unknown));
 }

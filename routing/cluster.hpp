@@ -29,6 +29,9 @@ class Cluster {
   void server_showed(ServerIndex index, Time sent, const Position& shown);
   // The Source shows everything that any Replica showed at `time`.
   void source_caught_up_to(Time time);
+  // All that the Source has numbered, where that can be more than it has reached. Another proxy's `reached` is within
+  // it.
+  void source_numbered(Position position) { numbered_ = std::move(position); }
   // From a writable server, before its first probe: what it has of the origins that it no longer numbers from (earlier
   // timelines, earlier writers), and where its own stood when it began, if it can tell.
   void source_inherited(const Position& past, const std::optional<Position>& began_at = std::nullopt);
@@ -97,6 +100,7 @@ class Cluster {
   ServerIndex history_server_ = 0;
   std::uint64_t source_answers_ = 0;
   Lineage lineage_;
+  Position numbered_;
   std::optional<Position> began_at_;
 };
 

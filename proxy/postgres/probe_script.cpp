@@ -144,6 +144,7 @@ class PostgresScript final : public ProbeScript {
     const Position reached = source.at(std::max(*flushed, inserted_at_snapshot_));
     // A flush can stop at a page's end, inside a record that no Replica can replay until the rest follows.
     const bool cut = *flushed % source.page_size == 0 && before_header(source, *inserted) > *flushed;
+    cluster_.source_numbered(source.at(*inserted));
     cluster_.source_reached(sent, reached, source.at(cut ? *flushed - 1 : *flushed));
     if (snapshot->running.empty() && result.at(0, 3) == "0") cluster_.server_showed(server, sent, reached);
     visibility_.source_answered(sent, std::move(*snapshot));
