@@ -21,6 +21,15 @@ class PostgresScript final : public ProbeScript {
   explicit PostgresScript(routing::Cluster& cluster)
       : cluster_(cluster), servers_(routing::max_servers), visibility_(cluster) {}
 
+  // Planning a probe would cost more than running it. The order matters: age() counts the transactions that began
+  // before it was called and are past the snapshot's xmax.
+  std::string_view opening() const override {
+    return "PREPARE source AS SELECT pg_current_snapshot(), pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(), "
+           "age(pg_snapshot_xmax(pg_current_snapshot())::xid); "
+           "PREPARE replica AS SELECT pg_is_in_recovery(), pg_last_wal_replay_lsn(), "
+           "(pg_stat_get_wal_receiver()).received_tli";
+  }
+
   // The checkpointer tells runs apart: it starts anew when a backend crashes, and the postmaster does not.
   std::string survey(std::string_view /*version*/) const override {
     return fmt::format(
@@ -68,15 +77,12 @@ class PostgresScript final : public ProbeScript {
   std::string probe(ServerIndex server, Time now, Time source_shown) override {
     const bool proving = source_shown != routing::never;
     if (cluster_.source() == server) {
-      // In this order: age() counts the transactions that began before it was called and are past the snapshot's xmax.
-      std::string sql =
-          "SELECT s, pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(), age(pg_snapshot_xmax(s)::xid) "
-          "FROM pg_current_snapshot() s";
+      std::string sql = "EXECUTE source";
       asked_for_committers_ = proving && visibility_.wants_committers(now);
       if (asked_for_committers_) sql.append("; ").append(postgres::SourceVisibility::committers_sql());
       return sql;
     }
-    std::string sql = "SELECT pg_is_in_recovery(), pg_last_wal_replay_lsn(), (pg_stat_get_wal_receiver()).received_tli";
+    std::string sql = "EXECUTE replica";
     if (proving && visibility_.wants_to_ask(server, source_shown))
       sql.append("; ").append(visibility_.question(server, now));
     return sql;

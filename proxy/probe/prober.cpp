@@ -21,6 +21,8 @@ constexpr Duration source_answer_limit = milliseconds(5000);
 // For a writable server while another is too: a Source that hangs must not hold its successor up.
 constexpr Duration rival_answer_limit = milliseconds(1000);
 constexpr Duration unshipped_patience = milliseconds(5);
+constexpr Duration gathering_time = std::chrono::microseconds(150);
+constexpr std::size_t few_reads = 8;
 
 }  // namespace
 
@@ -78,7 +80,13 @@ void Prober::consider(Time now) {
 
 std::optional<Time> Prober::wanted_at(Time now) const {
   const routing::Demand& demand = worker_.room.demand();
-  if (is_source() && demand.source_after > probed_) return now;
+  if (is_source() && demand.source_after > probed_) {
+    // While more reads are running than waiting, their clients are about to send the next, which can share the probe.
+    std::size_t running = 0;
+    for (ServerIndex server = 0; server < worker_.cluster().size(); ++server)
+      running += server == server_ ? 0 : worker_.cluster().busy(server);
+    return running > std::max(worker_.waiting_reads, few_reads) ? answered_ + gathering_time : now;
+  }
   const bool helps =
       demand.source_shown != routing::never && monitor_.script().helps_source_show(server_, demand.source_shown);
   if (helps && demand.source_shown > probed_) return now;
@@ -113,6 +121,7 @@ void Prober::send(std::string_view sql, Time now, void (Prober::*read)(const Que
 void Prober::on_logged_in() {
   monitor_.met(*link_);
   connected_ = net::Clock::now();
+  if (const std::string_view sql = monitor_.script().opening(); !sql.empty()) link_->prelude(sql);
   busy_ = false;
   survey_due_ = {};
   consider(net::Clock::now());

@@ -25,6 +25,8 @@ class ProbeScript {
  public:
   virtual ~ProbeScript() = default;
 
+  // For each new connection, before its first probe.
+  virtual std::string_view opening() const { return {}; }
   virtual std::string survey(std::string_view server_version) const = 0;
   virtual std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) = 0;
 

@@ -14,7 +14,7 @@ constexpr Duration queue_limit = milliseconds(1000);    // for a Replica connect
 constexpr Duration turn_limit = milliseconds(50);       // before another account's idle connection makes room
 constexpr Duration rest_time = milliseconds(1000);      // between logins that a Replica refuses
 constexpr Duration sharing_patience = milliseconds(4);  // the longest that a read waits behind others
-constexpr std::size_t max_sharers = 32;
+constexpr std::size_t max_sharers = 16;
 constexpr int max_queue_misses = 16;
 // Under pool.mode: session, for the Source connections of clients that have only read.
 constexpr Duration parking_time = milliseconds(1000);
