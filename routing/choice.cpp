@@ -111,8 +111,8 @@ Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now
   if (now >= choice.until) return redirects ? on_source(cluster, policy, read, now, Reason::lag) : fail();
 
   if (!placed) choice.demand.source_after = std::max(choice.demand.source_after, unplaced);
-  // While the Source stands still, its answer alone will do.
-  if (placed || cluster.history().moving()) choice.demand.replicas = hopeful;
+  // Asked together with the Source, a Replica mostly answers too soon, and has to be asked again.
+  if (placed) choice.demand.replicas = hopeful;
   choice.demand.oldest_wait = choice.demand.newest_wait = read.arrived;
   return choice;
 }

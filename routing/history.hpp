@@ -29,8 +29,6 @@ class History {
   // Null before the first probe.
   const Position* latest() const { return entries_.empty() ? nullptr : &entries_.back().reached; }
   Time probed_at() const { return entries_.empty() ? never : entries_.back().last_seen; }
-  // Whether the last probe found something new.
-  bool moving() const { return !entries_.empty() && entries_.back().first_seen == entries_.back().last_seen; }
 
  private:
   struct Entry {

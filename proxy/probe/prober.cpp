@@ -21,7 +21,7 @@ constexpr Duration source_answer_limit = milliseconds(5000);
 // For a writable server while another is too: a Source that hangs must not hold its successor up.
 constexpr Duration rival_answer_limit = milliseconds(1000);
 constexpr Duration unshipped_patience = milliseconds(5);
-constexpr Duration gathering_time = std::chrono::microseconds(150);
+constexpr Duration gathering_time = std::chrono::microseconds(200);
 constexpr std::size_t few_reads = 8;
 
 }  // namespace
@@ -81,11 +81,13 @@ void Prober::consider(Time now) {
 std::optional<Time> Prober::wanted_at(Time now) const {
   const routing::Demand& demand = worker_.room.demand();
   if (is_source() && demand.source_after > probed_) {
-    // While more reads are running than waiting, their clients are about to send the next, which can share the probe.
+    // The clients of reads that are running, or only wait for a Replica, are about to send the next, which can share
+    // it.
     std::size_t running = 0;
     for (ServerIndex server = 0; server < worker_.cluster().size(); ++server)
       running += server == server_ ? 0 : worker_.cluster().busy(server);
-    return running > std::max(worker_.waiting_reads, few_reads) ? answered_ + gathering_time : now;
+    const bool more_to_come = running > std::max(worker_.waiting_reads, few_reads) || demand.replicas.any();
+    return more_to_come ? answered_ + gathering_time : now;
   }
   const bool helps =
       demand.source_shown != routing::never && monitor_.script().helps_source_show(server_, demand.source_shown);
