@@ -61,12 +61,12 @@ TEST_CASE_FIXTURE(Scenario, "a read that turns slow does not hold up the one tha
   const Proxy proxy(ProxyOptions{.yaml = reads("connection", replicas_only), .replicas = {Server::replica1}});
   Connection slow = proxy.connect();
   Connection quick = proxy.connect();
-  // The second read must find the first still on a shared connection, which a busy machine does not always allow.
+  // A quick read must find the slow one still on a shared connection, which a busy machine does not always allow.
   wait_until("a read was moved off a shared connection", [&] {
     for (int round = 0; round < 20; ++round) quick.run(sleeping_read("0"));
     const double retries = proxy.metric("tidemark_read_retries_total");
     slow.send(sleeping_read("1"));
-    quick.run(sleeping_read("0"));
+    for (int round = 0; round < 20; ++round) quick.run(sleeping_read("0"));
     const bool overtook = !slow.answered();
     CHECK(slow.await().ok());
     return overtook && proxy.metric("tidemark_read_retries_total") > retries;
