@@ -21,6 +21,8 @@ TEST_CASE_FIXTURE(Scenario,
   const Proxy proxy(reads("everyone", replicas_only));
   Connection client = proxy.connect();
   client.run(increment);
+  // From here on the catalog knows that the statements leave no state.
+  CHECK(read(client).on_replica());
   client.run("SET autocommit = 0");
   read(client);
   client.run("COMMIT");

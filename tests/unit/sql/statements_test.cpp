@@ -192,7 +192,9 @@ TEST_CASE("what the proxy answers itself is recognised in valid spellings only")
              {"begin;;", ";BEGIN WORK", "BEGIN TRANSACTION READ WRITE", "START TRANSACTION",
               "BEGIN ISOLATION LEVEL REPEATABLE READ NOT DEFERRABLE"});
   check_kind(postgres, Kind::commit, {"END", "END TRANSACTION", "COMMIT WORK AND NO CHAIN"});
-  check_kind(postgres, Kind::rollback, {"ABORT", "ROLLBACK TRANSACTION"});
+  check_kind(postgres, Kind::rollback, {"ABORT", "ROLLBACK TRANSACTION", "ROLLBACK AND CHAIN"});
+  CHECK(classified("COMMIT AND CHAIN", postgres).modes.chained);
+  CHECK_FALSE(classified("COMMIT AND NO CHAIN", postgres).modes.chained);
   check_kind(postgres, Kind::other,
              {"START",
               "BEGIN READ",
@@ -202,7 +204,7 @@ TEST_CASE("what the proxy answers itself is recognised in valid spellings only")
               "BEGIN DEFERRABLE",
               "BEGIN READ ONLY READ WRITE",
               "BEGIN WORK TRANSACTION",
-              "COMMIT AND CHAIN",
+              "COMMIT AND CHAIN NOW",
               "COMMIT AND NO",
               "COMMIT PREPARED 'a'",
               "COMMIT NO RELEASE",
@@ -221,7 +223,7 @@ TEST_CASE("what the proxy answers itself is recognised in valid spellings only")
     check_kind(syntax, Kind::set_transaction, {"SET TRANSACTION READ ONLY, ISOLATION LEVEL READ COMMITTED"});
     check_kind(syntax, Kind::other,
                {"BEGIN TRANSACTION", "BEGIN READ ONLY", ";BEGIN", "START TRANSACTION ISOLATION LEVEL SERIALIZABLE",
-                "END", "ABORT", "COMMIT TRANSACTION", "COMMIT RELEASE", "ROLLBACK AND CHAIN",
+                "END", "ABORT", "COMMIT TRANSACTION", "COMMIT RELEASE", "ROLLBACK AND CHAIN RELEASE",
                 "BEGIN NOT ATOMIC SELECT 1; END", "SET TRANSACTION READ ONLY ISOLATION LEVEL READ COMMITTED",
                 "DEALLOCATE PREPARE a", "KILL ?", "KILL 1.5", "KILL 0x10", "KILL 99999999999999999999",
                 "KILL QUERY ID 5", "/*! BEGIN */", "SET STATEMENT max_statement_time = 1 FOR COMMIT"});
