@@ -65,7 +65,6 @@ void classify_with(Verdict (*take)(Cursor&), std::string_view text, const Syntax
   if (in.lexer().failed()) found.give_up(Reason::not_understood);
   if (in.lexer().saw_executable_comment()) verdict = doubt(verdict);
   if (verdict.kind != Kind::control) note_forwarded_controls(found);
-  if (verdict.kind == Kind::kill) result.traits.kills_by_id = false;
   if (verdict.kind == Kind::other && verdict.reason == Reason::answered_here) verdict.reason = Reason::setting;
   if (verdict.kind == Kind::other && (verdict.reason == Reason::read_only_transaction ||
                                       verdict.reason == Reason::plain_read || verdict.reason == Reason::no_data)) {

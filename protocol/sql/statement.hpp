@@ -68,7 +68,6 @@ struct Traits {
   bool uses_random : 1 = false;              // random() or RAND(), which a seed would make repeatable
   bool seeds_random : 1 = false;             // setseed(), or SET rand_seed1
   bool uses_insert_id : 1 = false;           // LAST_INSERT_ID(), currval(), lastval()
-  bool kills_by_id : 1 = false;              // MySQL: a KILL of a connection id that is not Kind::kill
   bool names_overflowed : 1 = false;         // a list below is incomplete
   bool batch : 1 = false;                    // more than one statement
 };

@@ -114,7 +114,6 @@ Verdict take_kill(Cursor& in) {
   result.kill_query_only = in.at("query"_kw);
   in.accept("query"_kw, "connection"_kw);
   if (mariadb && in.at("id"_kw, "user"_kw)) return {Kind::other, Reason::server_state};
-  result.traits.kills_by_id = true;
   const std::string_view id = in.token().text;
   if (in.at(Type::number) && in.next().ends_statement()) {
     const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), result.kill_id);

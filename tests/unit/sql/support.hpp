@@ -53,7 +53,6 @@ inline std::string listed(const Traits& traits) {
   TRAIT(deallocates_all)
   TRAIT(creates_temporary)
   TRAIT(reads_catalog)
-  TRAIT(kills_by_id)
   TRAIT(names_overflowed)
   TRAIT(batch)
 #undef TRAIT
