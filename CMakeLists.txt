@@ -19,6 +19,8 @@ if(TIDEMARK_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
+  # Asio has fences that ThreadSanitizer cannot follow.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 find_package(Boost 1.74 REQUIRED)
