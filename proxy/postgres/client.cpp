@@ -184,7 +184,9 @@ void Client::send(Pooled& connection) {
   completed_ = 0;
   connection.role() == Role::source ? delivery.to_source(dispatcher_.transaction().open()) : delivery.to_replica();
   went_to_source_ = connection.role() == Role::source;
-  open_on_source_ = went_to_source_ && !batch_.synced();
+  // From version 18, a Query in the middle of a batch leaves its implicit transaction open until the Sync.
+  const bool interrupts = open_on_source_ && batch_.items().back().type == frontend::query;
+  open_on_source_ = went_to_source_ && (!batch_.synced() || interrupts);
   connection.link().expect(std::move(relay));
 }
 
@@ -283,6 +285,7 @@ bool Client::conclude() {
   went_to_source_ = false;
   const Place place = dispatcher_.transaction().place;
   if (place == Place::none || place == Place::deferred) statements_.close_portals();
+  open_on_source_ = open_on_source_ && place == Place::source;
   if (place == Place::none) out().append(std::exchange(notifications_, {}));
   if (batch_.synced()) write_ready_for_query(out(), status());
   const bool flush = batch_.flushed() || skipping_ || !batch_.request().here;
