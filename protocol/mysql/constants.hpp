@@ -55,6 +55,7 @@ inline constexpr Status more_results = 1U << 3;
 inline constexpr Status cursor_exists = 1U << 6;
 inline constexpr Status last_row_sent = 1U << 7;
 inline constexpr Status no_backslash_escapes = 1U << 9;
+inline constexpr Status metadata_changed = 1U << 10;
 inline constexpr Status out_parameters = 1U << 12;
 inline constexpr Status in_read_only_transaction = 1U << 13;
 inline constexpr Status session_state_changed = 1U << 14;

@@ -97,7 +97,7 @@ Status Client::session_status() const {
   return flags;
 }
 
-void Client::forward(const Piece& outcome, Role from, std::string& to) {
+void Client::forward(const Piece& outcome, Role from, std::uint64_t columns, std::string& to) {
   constexpr Status of_transaction = status::in_transaction | status::in_read_only_transaction;
   constexpr Status of_session =
       of_transaction | status::autocommit | status::no_backslash_escapes | status::ansi_quotes;
@@ -115,6 +115,11 @@ void Client::forward(const Piece& outcome, Role from, std::string& to) {
     const bool ended = place == Place::replica && (flags & status::in_transaction) == 0;
     flags = static_cast<Status>((flags & ~of_session) | (session_status() & ~(ended ? of_transaction : 0)));
     ok.session_state = {};
+  }
+  // It is news to the client or not, whatever this connection had prepared.
+  if (command_ == Command::stmt_execute && statement_->facts.kind == Kind::read) {
+    flags = static_cast<Status>((flags & ~status::metadata_changed) |
+                                (columns != statement_->columns ? status::metadata_changed : 0));
   }
   if (statement_) statement_->cursor = (flags & status::cursor_exists) != 0 ? std::optional(from) : std::nullopt;
   forward_ok(to, outcome.sequence, ok, capabilities_, flags, sees_gtids_);

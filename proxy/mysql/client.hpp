@@ -20,8 +20,8 @@ class Client final : public tidemark::Client, private Waiter {
 
   // For its Relay.
   void send(Pooled& connection) override;
-  void forward(const Piece& outcome, Role from, std::string& to);
-  void command_finished(bool failed);
+  void forward(const Piece& outcome, Role from, std::uint64_t columns, std::string& to);
+  void command_finished(bool failed, std::uint64_t columns);
   std::uint8_t reply_sequence() const { return sequence_; }
 
  private:

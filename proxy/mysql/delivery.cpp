@@ -111,8 +111,9 @@ bool Client::replay_last_read(Pooled& connection) {
   return true;
 }
 
-void Client::command_finished(bool failed) {
+void Client::command_finished(bool failed, std::uint64_t columns) {
   if (failed) return;
+  if (command_ == Command::stmt_execute) statement_->columns = columns;
   if (command_ == Command::stmt_prepare) {
     statements_.emplace(statement_->id, statement_);
   } else if (command_ == Command::reset_connection) {

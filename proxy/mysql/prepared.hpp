@@ -16,6 +16,7 @@ struct Prepared {
   std::string text;
   Facts facts;
   std::uint16_t parameters = 0;
+  std::uint64_t columns = 0;  // as the client last heard
   std::uint64_t parse_context = 0;
   std::shared_ptr<const SharedStatement> shared;
   std::uint32_t source_id = 0;

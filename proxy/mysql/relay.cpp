@@ -34,7 +34,11 @@ Exchange::Step Relay::read(std::string_view& in) {
       case Piece::Type::malformed:
         return Step::broken;
       case Piece::Type::opaque:
-        reply_.returned_rows = true;
+        if (!std::exchange(reply_.returned_rows, true)) {
+          Reader count(raw);
+          read_header(count);
+          columns_ = read_lenenc(count);
+        }
         if (shown()) out().append(raw);
         break;
       case Piece::Type::ok:
@@ -75,7 +79,7 @@ void Relay::on_outcome(const Piece& piece) {
     reply_.changed_settings =
         reply_.changed_settings || tracked_variable(ok, "time_zone") || tracked_variable(ok, "character_set_results");
   }
-  client().forward(piece, connection_.role(), out());
+  client().forward(piece, connection_.role(), columns_, out());
 }
 
 bool Relay::on_error(const Piece& piece, std::string_view raw) {
@@ -104,6 +108,7 @@ bool Relay::on_prepared(const Piece& piece) {
   }
   if (!shown()) return true;
   preparing_->parameters = prepared->parameters;
+  preparing_->columns = prepared->columns;
   prepared->statement_id = preparing_->id;
   write_prepare_ok(out(), piece.sequence, *prepared);
   return true;
@@ -112,7 +117,7 @@ bool Relay::on_prepared(const Piece& piece) {
 void Relay::finish() {
   if (client_ == nullptr) return;
   if (!precedes_ || reply_.failed) {
-    client().command_finished(reply_.failed);
+    client().command_finished(reply_.failed, columns_);
     return tidemark::Relay::finish();
   }
   Client& waiting = client();

@@ -31,6 +31,7 @@ class Relay final : public tidemark::Relay {
   ReplyReader reader_;
   PreparedPointer preparing_;
   bool precedes_ = false;
+  std::uint64_t columns_ = 0;  // of its first result
 };
 
 }  // namespace tidemark::mysql
