@@ -1,11 +1,22 @@
 #pragma once
 
+#include "protocol/bytes.hpp"
 #include "protocol/login.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace tidemark::fuzz {
 
-inline TlsUse tls_use(std::uint8_t choice) { return static_cast<TlsUse>(choice % 3); }
+// The first three bytes of an input.
+struct Choices {
+  Choices(Reader& in, int sides) : side(in.byte() % sides), transport(in.byte()), step(in.byte()) {}
+
+  TlsUse tls() const { return static_cast<TlsUse>(transport % 3); }
+  bool unix_socket() const { return transport >= 128; }
+
+  int side;
+  std::uint8_t transport;
+  std::uint8_t step;
+};
 
 // Feeds a login until it ends or the bytes do. True if it is done.
 inline bool converse(Login& login, Arrivals& peer) {

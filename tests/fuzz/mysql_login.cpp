@@ -29,19 +29,19 @@ void as_server(Arrivals peer, TlsUse tls, bool unix_socket) {
 
 void run(std::string_view input) {
   Reader in(input);
-  const int side = in.byte() % sides;
-  const std::uint8_t tls = in.byte();
-  const bool unix_socket = tls >= 128;
-  const std::uint8_t step = in.byte();
-  if (side == client) return as_server({in.rest(), step}, tls_use(tls), unix_socket);
-  if (side == server) {
-    Arrivals peer(in.rest(), step);
-    ServerLogin login(
-        {.user = "app", .password = password, .database = "shop", .tls = tls_use(tls), .unix_socket = unix_socket});
+  const Choices chosen(in, sides);
+  if (chosen.side == client) return as_server({in.rest(), chosen.step}, chosen.tls(), chosen.unix_socket());
+  if (chosen.side == server) {
+    Arrivals peer(in.rest(), chosen.step);
+    ServerLogin login({.user = "app",
+                       .password = password,
+                       .database = "shop",
+                       .tls = chosen.tls(),
+                       .unix_socket = chosen.unix_socket()});
     converse(login, peer);
     return;
   }
-  Hello hello{greeting().capabilities ^ Capabilities{tls} << 15};
+  Hello hello{greeting().capabilities ^ Capabilities{chosen.transport} << 15};
   PluginData answer;
   if (parse_change_user(in.rest(), hello, answer)) hello.program_name();
 }

@@ -43,19 +43,16 @@ void write_password(std::string& out, std::string_view body) {
 void run(std::string_view input) {
   static ScramCache cache;
   Reader in(input);
-  const int side = in.byte() % sides;
-  const std::uint8_t tls = in.byte();
-  const bool unix_socket = tls >= 128;
-  const std::uint8_t step = in.byte();
-  if (side == client) return as_server({in.rest(), step}, tls_use(tls), unix_socket);
-  if (side == server) {
-    Arrivals peer(in.rest(), step);
-    ServerLogin login({"app", "secret", "shop", {}, tls_use(tls), unix_socket}, cache);
+  const Choices chosen(in, sides);
+  if (chosen.side == client) return as_server({in.rest(), chosen.step}, chosen.tls(), chosen.unix_socket());
+  if (chosen.side == server) {
+    Arrivals peer(in.rest(), chosen.step);
+    ServerLogin login({"app", "secret", "shop", {}, chosen.tls(), chosen.unix_socket()}, cache);
     converse(login, peer);
     return;
   }
   const std::string_view first = in.c_string();
-  if (side == scram_client) {
+  if (chosen.side == scram_client) {
     ScramServer scram(secret(), "N");
     if (!scram.challenge(first)) return;
     expect(scram.verify(in.rest()) != ScramServer::Verdict::accepted, "a client must prove the password");
