@@ -88,6 +88,7 @@ TEST_CASE_FIXTURE(Scenario, "a long open transaction stops no read, even with th
   reach_replica(client, n);
   for (const Server replica : replicas) cluster().kill(replica);
   CHECK(read(client).n == n);
+  for (const Server replica : replicas) proxy.wait_serving(replica, false);
   client.run(increment);
   CHECK(read(client).n == n + 1);
   CHECK(client.route().reason == "no_replica");

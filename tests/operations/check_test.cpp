@@ -106,6 +106,7 @@ TEST_CASE_FIXTURE(Check, "check: servers that cannot be reached, are listed twic
 }
 
 TEST_CASE_FIXTURE(Check, "check: certificates") {
+  becomes_clean();  // a Replica that was restarted may still be connecting
   const std::string other_ca = servers.folder() + "/other-ca.crt";
   output_of({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=other", "-keyout",
              servers.folder() + "/other.key", "-out", other_ca});

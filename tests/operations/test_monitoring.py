@@ -44,7 +44,8 @@ class Monitoring(WithCluster):
         cls.serve([*relay, f"--http={relay_http}"], relay_http, "/livez")
 
         jobs = [{"job_name": job, "static_configs": [{"targets": [f"{HOST}:{at}"]}]} for job, at in cls.targets.items()]
-        intervals = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        # A scrape that outlasts the interval fails, and hides every series until the next.
+        intervals = {"scrape_interval": "5s", "evaluation_interval": "1s"}
         config = cls.folder / "prometheus.yaml"
         config.write_text(yaml.dump({"global": intervals, "rule_files": [str(ALERTS)], "scrape_configs": jobs}))
         cls.prometheus = free_port()
