@@ -53,8 +53,9 @@ Plan Planner::plan() const {
     // Knowing the isolation level spares PostgreSQL's writes a check that only a snapshot needs.
     const bool for_writes = is_postgres() && transaction.place == Place::deferred && !transaction.failed &&
                             now - state.stale_since() > settled_time;
-    if (splits && may_inquire && (for_later || for_writes) && state.settle(catalog, now) && !state.fresh()) {
-      return inquire(Target::capture_first);
+    if (splits && may_inquire && (for_later || for_writes)) {
+      const bool settled = state.settle(catalog, now);
+      if ((settled || for_later) && !state.knows_settings()) return inquire(Target::capture_first);
     }
     return on_source(*reason);
   }

@@ -28,7 +28,7 @@ void SourceState::captured(Snapshot snapshot, const std::vector<std::string>& as
   if (unlisted_temporary_)
     snapshot.temporary.insert(snapshot.temporary.end(), snapshot_.temporary.begin(), snapshot_.temporary.end());
   snapshot_ = std::move(snapshot);
-  stale_ = distrusted_ = false;
+  stale_ = distrusted_ = unjudged_since_capture_ = false;
 }
 
 void SourceState::reset() {
@@ -66,6 +66,7 @@ void SourceState::note(const Facts& facts, Texts& texts, Catalog& catalog, Time 
   if (facts.objects.empty() && !facts.traits.takes_snapshot) return;
   const Verdict verdict = catalog.judge(facts.objects, texts, nullptr, now, nullptr);
   if (!verdict.pending) return note(verdict.traits, now);
+  unjudged_since_capture_ = true;
 
   std::vector<ObjectName> objects = catalog.disguised_in(texts);
   objects.insert(objects.end(), facts.objects.begin(), facts.objects.end());
@@ -80,11 +81,13 @@ void SourceState::note(const Facts& facts, Texts& texts, Catalog& catalog, Time 
 }
 
 bool SourceState::settle(Catalog& catalog, Time now) {
-  if (unjudged_.empty()) return true;
-  const Verdict verdict = catalog.judge(unjudged_, now);
-  if (verdict.pending) return false;
-  unjudged_.clear();
-  note(verdict.traits, now);
+  if (!unjudged_.empty()) {
+    const Verdict verdict = catalog.judge(unjudged_, now);
+    if (verdict.pending) return false;
+    unjudged_.clear();
+    note(verdict.traits, now);
+  }
+  unjudged_since_capture_ = false;
   return true;
 }
 

@@ -32,6 +32,8 @@ class SourceState {
   // Only as good as fresh() says.
   const std::shared_ptr<const Settings>& settings() const { return snapshot_.settings; }
   bool fresh() const { return !stale_ && unjudged_.empty(); }
+  // Whether the settings are right, even if the catalog has yet to speak of statements from before their capture.
+  bool knows_settings() const { return !stale_ && !unjudged_since_capture_; }
   Time stale_since() const { return stale_since_; }
   bool covers_custom(std::size_t count) const { return snapshot_.custom_asked >= count; }
 
@@ -61,6 +63,7 @@ class SourceState {
   std::vector<std::string> not_temporary_;
   Time stale_since_{};
   bool stale_ = false;
+  bool unjudged_since_capture_ = false;
   bool unlisted_temporary_ = false;
   bool left_state_ = false;
   bool tables_locked_ = false;

@@ -17,8 +17,8 @@ void Client::send(Pooled& connection) {
   Link& link = link_of(connection);
   const Facts& facts = *request_.facts;
   if (command_ == Command::stmt_prepare) {
-    statement_->parse_context =
-        dispatcher_.state().fresh() ? dispatcher_.state().settings()->parse_context : Prepared::unknown_context;
+    statement_->parse_context = dispatcher_.state().knows_settings() ? dispatcher_.state().settings()->parse_context
+                                                                     : Prepared::unknown_context;
 
     return prepare(connection, statement_, this, false);
   }
