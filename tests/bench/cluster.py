@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from delay_line import delay_line
 from processes import ROOT, output_of, wait_until
 
 SANDBOX = ROOT / "deploy/sandbox"
@@ -69,9 +70,22 @@ class Cluster:
         question = f"SELECT count(*) FROM information_schema.tables WHERE table_name = '{table}'"
         wait_until("the Replicas catch up", lambda: all(self.sql(replica, question) == "1" for replica in REPLICAS))
 
-    def delay(self, seconds: int) -> None:
+    @contextmanager
+    def lagging(self, seconds: int) -> Iterator[None]:
+        """The log reaches the Replicas late. MySQL's own delay counts in whole seconds, and can lag a second more."""
+        with delay_line(HOST, self.source_port) as line:
+            try:
+                self._follow(str(line.server_address[1]))
+                line.seconds = seconds
+                yield
+            finally:
+                line.seconds = 0
+                self._follow("source")
+
+    def _follow(self, upstream: str) -> None:
         for replica in REPLICAS:
-            self.control("delay", replica, str(seconds))
+            self.control("repoint", replica, upstream)
+        self.catch_up()
 
 
 @contextmanager

@@ -114,12 +114,9 @@ def lagging(lag_seconds: int) -> Measure:
         warm_up = 6  # a user's first request has no token, and its name is unknown
         users = ["--users", "1000", "--think", "2s", "--write-share", "0.05", "--connections", "48"]
         length = ["--operations", "0", "--warm-up", f"{warm_up}s", "--duration", f"{warm_up + 5 * run.seconds}s"]
-        cluster.delay(lag_seconds)
-        try:
+        with cluster.lagging(lag_seconds):
             command = [TIDEMARK, "verify", "--json", *users, *length, *run.contender.verify_options, *urls]
             report = json.loads(output_of(command, accepted=(0, 1)))
-        finally:
-            cluster.delay(0)
         return {
             ON_REPLICAS: report["replica_share"],
             MISSED: report["missed_own_writes"],
