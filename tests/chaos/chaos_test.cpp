@@ -82,24 +82,33 @@ TEST_CASE("the promise holds while servers, links and proxies fail") {
   wait_started(checkers);
 
   std::map<const Proxy*, std::vector<long>> memory{{&stage.steady, {}}, {&stage.by_connection, {}}};
+  const auto told_of_loss = [&] {
+    const Labels lost{{"sqlstate", "TM002"}};
+    return stage.steady.metric("tidemark_errors_total", lost) +
+           stage.by_connection.metric("tidemark_errors_total", lost);
+  };
+  double excused = 0;
   const auto end = std::chrono::steady_clock::now() + length;
   while (!stage.ran_every_kind() || std::chrono::steady_clock::now() < end) {
-    stage.run_fault();
+    const bool source_crashed = stage.run_fault();
     ledger.wait_for_progress();
     stage.wait_recovered();
+    // No commit is lost. But a crash takes PostgreSQL's unflushed log, which nobody can tell from a lost commit, and
+    // the sessions that held a position in it have yet to come back.
+    if (source_crashed && on_postgres()) {
+      sleep_for(500ms);
+      excused = told_of_loss();
+    }
+    CHECK(told_of_loss() == excused);
     for (auto& [proxy, samples] : memory) samples.push_back(proxy->resident_kib());
   }
 
   for (auto& [session, checker] : checkers) judge(session, checker);
+  fmt::print("told of a loss just after a crash of the Source: {}\n", excused);
   ledger.audit(cluster().connect(cluster().source()));
   for (const auto& entry : memory) {
     check_flat(entry.second);
     check_replicas_served(*entry.first);
-    // No commit was lost, so no session may be told that one was, or that its token is bad. But a PostgreSQL position
-    // can reach into log that is not flushed, and once a crash has taken that, nothing says that it held no commit.
-    const double told_of_loss = entry.first->metric("tidemark_errors_total", {{"sqlstate", "TM002"}});
-    fmt::print("told of a loss: {}\n", told_of_loss);
-    CHECK((told_of_loss == 0 || on_postgres()));
     CHECK(entry.first->metric("tidemark_errors_total", {{"sqlstate", "TM003"}}) == 0);
   }
 }

@@ -82,7 +82,7 @@ Stage::Fault Stage::other_fault() {
   return faults.at(below(faults.size()));
 }
 
-void Stage::run_fault() {
+bool Stage::run_fault() {
   if (rounds_ % kinds == 0) std::shuffle(order_.begin(), order_.end(), random_);
   std::vector<Fault> faults{server_faults().at(order_.at(rounds_++ % kinds))};
   if (below(2) == 0) faults.push_back(other_fault());
@@ -95,6 +95,8 @@ void Stage::run_fault() {
   sleep_for(time);
   std::shuffle(faults.begin(), faults.end(), random_);
   for (const Fault& fault : faults) fault.end();
+  return std::any_of(faults.begin(), faults.end(),
+                     [](const Fault& fault) { return std::string_view(fault.name).starts_with("the Source crashes"); });
 }
 
 void Stage::wait_recovered() const {

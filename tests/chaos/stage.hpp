@@ -23,7 +23,7 @@ class Stage {
   explicit Stage(unsigned seed);
 
   // Runs the next fault of the servers or links. Half of the time a proxy or Redis fails meanwhile.
-  void run_fault();
+  bool run_fault();  // true if it crashed the Source
   bool ran_every_kind() const { return rounds_ >= kinds; }
   // Until every proxy uses every Replica again.
   void wait_recovered() const;

@@ -1,4 +1,6 @@
 // The Source fails, and someone promotes a Replica.
+#include <csignal>
+
 #include "tests/faults/stopwatch.hpp"
 #include "tests/integration/scenario.hpp"
 #include "tests/support/forwarder.hpp"
@@ -116,6 +118,25 @@ TEST_CASE_FIXTURE(Scenario, "no loss is reported for a token from a Source that 
     REQUIRE(set(next, "token", token).sqlstate() == "");
     token = take_token(next);
   }
+}
+
+// The two cases leave the same position and the same recovered log, so the second gets the error of the first.
+TEST_CASE_FIXTURE(Scenario, "a crash that takes a token's unflushed log is told as a loss" * only_on("postgres")) {
+  std::string unflushed;
+  SUBCASE("an asynchronous commit") { unflushed = std::string("SET synchronous_commit = off; ") + increment; }
+  SUBCASE("a write that was rolled back") { unflushed = std::string("BEGIN; ") + increment + "; ROLLBACK"; }
+  const Proxy proxy(reads("everyone", long_limits));
+  Connection client = proxy.connect();
+  const std::string flushers =
+      "SELECT pid FROM pg_stat_activity WHERE backend_type IN ('walwriter', 'background writer', 'checkpointer')";
+  for (const auto& row : cluster().admin().run(flushers).rows) kill(std::stoi(row[0]), SIGSTOP);
+  source.run(unflushed);
+  const std::string token = take_token(client);
+  cluster().restart(Server::source);
+  REQUIRE(shown_by(Server::source) == 0);
+  Connection next = proxy.connect();
+  CHECK(run_with(next, Way::set, "token", token, read_sql()).sqlstate() == "TM002");
+  CHECK(next.number(read_sql()) == 0);
 }
 
 TEST_CASE_FIXTURE(Scenario, "no loss is reported for a token from an old Source that served as a Replica") {
