@@ -15,9 +15,8 @@ usage: ./dev cluster start mysql|mariadb|postgres [OWNER_PID]   prints FOLDER; s
        ./dev cluster freeze|thaw FOLDER SERVER                  it hangs, with its sockets open
        ./dev cluster promote FOLDER REPLICA                     makes it writable, and changes no other server
        ./dev cluster demote FOLDER SERVER                       makes it read-only, and starts it if it is down
-       ./dev cluster repoint FOLDER REPLICA SERVER              it follows that server from now on
+       ./dev cluster repoint FOLDER REPLICA SERVER|PORT         it follows that server from now on
        ./dev cluster detach FOLDER REPLICA                      it follows no server
-       ./dev cluster filter FOLDER REPLICA TABLE                it skips changes to that table; not on PostgreSQL
        ./dev cluster rebuild FOLDER                             source is the Source again, and the others its copies
        ./dev cluster sql FOLDER SERVER STATEMENT                runs it as a superuser
 
@@ -58,6 +57,7 @@ port_of() {
   case $1 in
     source) echo "$SOURCE_PORT" ;;
     replica[12]) echo $((SOURCE_PORT + ${1#replica})) ;;
+    *) echo "$1" ;;
   esac
 }
 
@@ -221,14 +221,14 @@ control() {
     restore) copy_files_and_restart "$server" "$server.backup" "$server" ;;
     pause | resume | freeze | thaw | promote | demote | detach) "$action" "$server" ;;
     repoint)
-      check_server "$3"
+      [[ $3 =~ ^[0-9]+$ ]] || check_server "$3"
       repoint "$server" "$3"
       ;;
     delay)
       [[ $3 =~ ^[0-9]+$ ]] || die "a delay is a whole number of seconds, not '$3'"
       delay "$server" "$3"
       ;;
-    sql | filter) "$action" "$server" "$3" ;;
+    sql) sql "$server" "$3" ;;
   esac
 }
 
@@ -248,7 +248,7 @@ case ${1-}/$# in
     synchronous "$3"
     ;;
   kill/3 | restart/3 | backup/3 | restore/3 | pause/3 | resume/3 | delay/4 | sql/4 | \
-    freeze/3 | thaw/3 | promote/3 | demote/3 | detach/3 | repoint/4 | filter/4)
+    freeze/3 | thaw/3 | promote/3 | demote/3 | detach/3 | repoint/4)
     open_cluster "$2"
     control "$1" "${@:3}"
     ;;

@@ -65,15 +65,6 @@ detach() {
   fi
 }
 
-filter() {
-  [[ $2 =~ ^[a-z_]+$ ]] || die "'$2' is not a plain table name"
-  case $DIALECT in
-    mysql) sql "$1" "STOP REPLICA; CHANGE REPLICATION FILTER REPLICATE_IGNORE_TABLE = ($DB_NAME.$2); START REPLICA" ;;
-    mariadb) sql "$1" "STOP REPLICA; SET GLOBAL replicate_ignore_table = '$DB_NAME.$2'; START REPLICA" ;;
-    postgres) die "a PostgreSQL standby cannot filter" ;;
-  esac
-}
-
 rebuild() {
   local server
   thaw source

@@ -123,10 +123,6 @@ std::optional<std::string_view> tracked_variable(const Ok& ok, std::string_view 
   });
 }
 
-std::optional<std::string_view> tracked_database(const Ok& ok) {
-  return find_value(ok, [](Tracker tracker, const Reader&) { return tracker == Tracker::database; });
-}
-
 std::optional<SqlError> parse_error(std::string_view payload) {
   Reader reader(payload);
   if (reader.byte() != marker::error) return std::nullopt;

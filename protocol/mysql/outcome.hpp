@@ -36,7 +36,6 @@ std::uint8_t forward_ok(std::string& out, std::uint8_t sequence, const Ok& ok, C
 // What the session state reports; empty or nullopt if it does not.
 std::string_view tracked_gtid(const Ok& ok);  // MySQL's session_track_gtids, or MariaDB's last_gtid
 std::optional<std::string_view> tracked_variable(const Ok& ok, std::string_view name);
-std::optional<std::string_view> tracked_database(const Ok& ok);
 
 // An error that comes in place of a greeting has no SQLSTATE, and gets HY000.
 std::optional<SqlError> parse_error(std::string_view payload);

@@ -63,10 +63,13 @@ bool ResultCollector::decode_result() {
 
   Reader count = next_payload();
   const std::uint64_t columns = read_lenenc(count);
+  Heading heading{.columns = {}, .first_row = rows_.size()};
   for (std::uint64_t i = 0; i < columns; ++i) {
-    constexpr int names_before_collation = 6;
+    constexpr int names_before_label = 4;
     Reader definition = next_payload();
-    for (int name = 0; name < names_before_collation; ++name) read_lenenc_string(definition);
+    for (int name = 0; name < names_before_label; ++name) read_lenenc_string(definition);
+    heading.columns.emplace_back(read_lenenc_string(definition));
+    read_lenenc_string(definition);
     definition.byte();
     last_collation_ = definition.little<std::uint16_t>();
   }
@@ -79,6 +82,8 @@ bool ResultCollector::decode_result() {
     if (!reader.ok() || !reader.empty()) return false;
     rows_.push_back(std::move(row));
   }
+  heading.end_row = rows_.size();
+  headings_.push_back(std::move(heading));
   result_.clear();
   return true;
 }

@@ -9,10 +9,9 @@
 
 #include "protocol/error.hpp"
 #include "protocol/mysql/reply_reader.hpp"
+#include "protocol/rows.hpp"
 
 namespace tidemark::mysql {
-
-using Row = std::vector<std::optional<std::string>>;
 
 // Decodes the reply to one of the proxy's own text queries, which may be a batch. It also serves for a command that
 // is answered by OK or ERR alone.
@@ -33,7 +32,8 @@ class ResultCollector {
   Step feed(std::string_view& in);
 
   std::vector<Row>& rows() { return rows_; }  // of all result sets, in order; after an error, of those before it
-  Status status() const { return status_; }   // of the last OK or EOF
+  std::vector<Heading>& headings() { return headings_; }
+  Status status() const { return status_; }  // of the last OK or EOF
   const std::optional<SqlError>& error() const { return error_; }
   std::uint16_t last_collation() const { return last_collation_; }  // of the last column
 
@@ -46,6 +46,7 @@ class ResultCollector {
   std::size_t used_ = 0;
   std::string result_;  // the current result set's column count, definitions and rows, as packets
   std::vector<Row> rows_;
+  std::vector<Heading> headings_;
   Status status_ = 0;
   std::uint16_t last_collation_ = 0;
   std::optional<SqlError> error_;

@@ -45,12 +45,6 @@ sql::Traits unknown_code() {
           .runs_unknown_code = true};
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::transform(lower.begin(), lower.end(), lower.begin(), sql::to_lower);
-  return lower;
-}
-
 void Facts::take(const sql::Statement& statement, const sql::Syntax& syntax, const RoutingRules& rules) {
   kind = statement.kind;
   reason = statement.reason;
@@ -83,7 +77,7 @@ void Facts::take(const sql::Statement& statement, const sql::Syntax& syntax, con
   }
 
   settings.clear();
-  for (const std::string_view name : statement.settings) settings.push_back(lower_case(name));
+  for (const std::string_view name : statement.settings) settings.push_back(sql::lower_case(name));
   traits.seeds_random = traits.seeds_random || names_setting("rand_seed1") || names_setting("rand_seed2");
   controls.clear();
   for (const sql::Control& control : statement.controls) {

@@ -85,8 +85,6 @@ inline bool is_custom_setting(std::string_view name) {
   return name.find('.') != std::string_view::npos && !name.starts_with("tidemark.");
 }
 
-std::string lower_case(std::string_view text);
-
 // The traits of code that cannot be seen.
 sql::Traits unknown_code();
 

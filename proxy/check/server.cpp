@@ -73,9 +73,11 @@ std::optional<Survey> run_survey(Server& server, std::string_view version) {
   QueryResult result;
   try {
     for (std::string_view rest = statements; !rest.empty();) {
+      const std::size_t first_row = result.rows.size();
       for (const verify::Row& row : server.connection->rows(std::string(routing::take_field(rest, ';')))) {
         result.rows.emplace_back(row.begin(), row.end());
       }
+      result.headings.push_back({server.connection->columns(), first_row, result.rows.size()});
     }
   } catch (const DatabaseError& error) {
     if (result.rows.empty() || error.kind != DatabaseError::Kind::refused) throw;

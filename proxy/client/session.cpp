@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "protocol/sql/ascii.hpp"
 #include "routing/token.hpp"
 
 namespace tidemark {
@@ -71,7 +72,7 @@ std::optional<SqlError> Session::set(const Control& control, sql::Dialect dialec
       return bring(control, now);
     case Setting::read: {
       Control folded = control;
-      folded.value = lower_case(control.value);
+      folded.value = sql::lower_case(control.value);
       if (control.action == Action::set_computed) return refuse(read_, computed);
       if (!folded.value.empty() && folded.value != "source" && folded.value != "stale") {
         return refuse(read_, "the read setting is 'source', 'stale' or empty");

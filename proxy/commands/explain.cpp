@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "protocol/sql/ascii.hpp"
 #include "protocol/sql/classifier.hpp"
 #include "proxy/config/load.hpp"
 #include "proxy/config/routing_rules.hpp"
@@ -33,7 +34,7 @@ bool asks_for_source(const sql::Statement& statement, const sql::Syntax& syntax)
   return std::any_of(statement.controls.begin(), statement.controls.end(), [&](const sql::Control& control) {
     return control.setting == sql::Control::Setting::read &&
            control.action == sql::Control::Action::set_for_statement &&
-           config::lower_case(sql::value_of(control, syntax)) == "source";
+           sql::lower_case(sql::value_of(control, syntax)) == "source";
   });
 }
 

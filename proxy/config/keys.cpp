@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "protocol/sql/ascii.hpp"
 #include "proxy/config/outbox_keys.hpp"
 #include "proxy/config/values.hpp"
 
@@ -117,7 +118,7 @@ void add_listen(Draft& draft, const Value& value) {
 }
 
 void set_http(Draft& draft, const Value& value) {
-  const std::string word = lower_case(value.text);
+  const std::string word = sql::lower_case(value.text);
   if (word == "off" || word == "false" || word == "no" || word == "none") return draft.config.http.reset();
   if (word == "on" || word == "true" || word == "yes") return;
   draft.config.http = parse_address(with_host(value).text, http_port);
@@ -126,7 +127,7 @@ void set_http(Draft& draft, const Value& value) {
 
 void set_store(Draft& draft, const Value& value) {
   using Store = Config::Sessions::Store;
-  const std::string word = lower_case(trim(expand_variables(value.text)));
+  const std::string word = sql::lower_case(trim(expand_variables(value.text)));
   auto& sessions = draft.config.sessions;
   sessions.store = word == "memory" ? Store::memory : word == "none" ? Store::none : Store::redis;
   if (sessions.store == Store::redis) sessions.redis = parse_redis_url(value.text);
@@ -294,7 +295,7 @@ const Key& find_key(std::string_view name, const std::string& where) {
     if (key.is_open() ? name.starts_with(key.prefix()) && name != key.prefix() : key.name == name) return key;
   }
   // Anything but a name could be a password that has slipped out of place.
-  const std::string lower = lower_case(name);
+  const std::string lower = sql::lower_case(name);
   if (lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.[] ") != lower.npos) {
     throw ConfigError(fmt::format("{}: unknown key; a key has only letters, _ and .", where));
   }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "protocol/sql/ascii.hpp"
 #include "proxy/config/values.hpp"
 
 namespace tidemark {
@@ -67,7 +68,7 @@ Parts split(std::string_view text) {
   Parts parts;
   const std::size_t scheme_end = text.find("://");
   if (scheme_end == text.npos) return parts;
-  parts.scheme = lower_case(text.substr(0, scheme_end));
+  parts.scheme = sql::lower_case(text.substr(0, scheme_end));
   text.remove_prefix(scheme_end + 3);
 
   if (const std::size_t end = end_of_credentials(text); end != text.npos) {
@@ -82,7 +83,7 @@ Parts split(std::string_view text) {
   while (!text.empty()) {
     std::string_view parameter = take_until(text, '&');
     if (parameter.empty()) continue;
-    std::string name = lower_case(take_until(parameter, '='));
+    std::string name = sql::lower_case(take_until(parameter, '='));
     std::erase_if(name, [](char character) { return character == '-' || character == '_'; });
     parts.parameters.emplace_back(std::move(name), decode(parameter));
   }

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 #include <optional>
+#include "protocol/sql/ascii.hpp"
 
 namespace tidemark::config {
 namespace {
@@ -38,7 +39,7 @@ std::optional<double> parse_quantity(std::string_view text, Units units) {
     if (error != std::errc() || text.front() == '-') return std::nullopt;
     text = {end, text.end()};
     const std::string_view unit = text.substr(0, text.find_first_of(digits));
-    const std::string name = lower_case(trim(unit));
+    const std::string name = sql::lower_case(trim(unit));
     const auto* known = std::find_if(units.begin(), units.end(), [&](const auto& each) { return each.first == name; });
     text.remove_prefix(unit.size());
     if (known == units.end() || (name.empty() && !text.empty())) return std::nullopt;
@@ -67,12 +68,6 @@ std::string_view without_final_newline(std::string_view text) {
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view mark = "\xef\xbb\xbf";
   return text.starts_with(mark) ? text.substr(mark.size()) : text;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& character : lower) character = static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
-  return lower;
 }
 
 std::string expand_variables(std::string_view text, std::string (*decode)(std::string_view)) {
@@ -189,7 +184,7 @@ net::Address parse_address(std::string_view text, std::uint16_t default_port) {
   if (!bracketed && (!is_word(host, "._-") || host.find_first_not_of(digits) == host.npos)) {
     throw ConfigError("expected one host, host:port, [IPv6]:port or the path of a socket");
   }
-  return {bracketed ? std::string(host.substr(1, host.size() - 2)) : lower_case(host),
+  return {bracketed ? std::string(host.substr(1, host.size() - 2)) : sql::lower_case(host),
           has_port ? parse_port(text.substr(colon + 1)) : default_port};
 }
 

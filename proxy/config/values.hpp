@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "protocol/sql/ascii.hpp"
 #include "proxy/config/config.hpp"
 #include "proxy/config/error.hpp"
 
@@ -18,7 +19,6 @@ namespace tidemark::config {
 std::string_view trim(std::string_view text);
 std::string_view without_final_newline(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
-std::string lower_case(std::string_view text);
 
 // Replaces each ${VAR} with its value, and $${ with ${. The text around the variables goes through `decode`.
 std::string expand_variables(std::string_view text, std::string (*decode)(std::string_view) = nullptr);
@@ -35,7 +35,7 @@ template <typename T>
 T parse_choice(std::string_view text, std::initializer_list<std::pair<std::string_view, T>> choices) {
   std::string names;
   for (const auto& [name, value] : choices) {
-    if (lower_case(text) == name) return value;
+    if (sql::lower_case(text) == name) return value;
     names.append(names.empty() ? "" : ", ").append(name);
   }
   throw ConfigError("expected one of " + names);

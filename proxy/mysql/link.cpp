@@ -28,7 +28,8 @@ class OwnCommand final : public Exchange {
 
   void finish() override {
     if (!collector_.error()) link_.status = collector_.status();
-    tell({std::move(collector_.rows()), collector_.error(), collector_.last_collation()});
+    tell({std::move(collector_.rows()), collector_.error(), collector_.last_collation(),
+          std::move(collector_.headings())});
   }
 
   void lost(const SqlError& why) override { tell({{}, why}); }

@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 
+#include "proxy/mysql/replication_status.hpp"
 #include "proxy/mysql/sql_text.hpp"
 #include "proxy/probe/script.hpp"
 #include "routing/choice.hpp"
@@ -16,25 +17,6 @@ namespace {
 using routing::parse_number;
 using routing::Position;
 using routing::take_field;
-
-// Reads of the servers' own schemas stay on the Source anyway, and hosted Replicas leave parts of them out.
-bool names_user_data(std::string_view ignored) {
-  constexpr std::array<std::string_view, 5> own{"mysql", "sys", "performance_schema", "information_schema",
-                                                "innodb_memcache"};
-  while (!ignored.empty()) {
-    std::string_view entry = take_field(ignored, ',');
-    if (std::find(own.begin(), own.end(), take_field(entry, '.')) == own.end()) return true;
-  }
-  return false;
-}
-
-// Six columns from `first` on: what is replicated and what is ignored, by database, by table and by pattern.
-bool filters(const QueryResult& result, std::size_t row, std::size_t first) {
-  for (std::size_t column = first; column < first + 6; column += 2) {
-    if (!result.at(row, column).empty() || names_user_data(result.at(row, column + 1))) return true;
-  }
-  return false;
-}
 
 bool is_on(std::string_view value) { return value != "0" && value != "OFF"; }
 
@@ -55,32 +37,22 @@ std::string quoted_account(std::string_view account) {
 class BinlogScript : public ProbeScript {
  public:
   BinlogScript(routing::Cluster& cluster, std::string_view grant)
-      : cluster_(cluster), grant_(grant), read_only_(routing::max_servers) {}
+      : cluster_(cluster), grant_(grant), servers_(routing::max_servers) {}
 
   std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
-    constexpr std::size_t sql_running_column = 11;
     constexpr std::array<std::uint16_t, 2> access_denied{1227, 1045};
     const bool denied =
         result.error && std::count(access_denied.begin(), access_denied.end(), result.error->number) > 0;
     if (result.at(0, 0).empty() || (result.error && !denied)) return std::nullopt;
 
-    bool replicates = false;
-    bool filtered = has_filters(result, 0);
-    bool logs_selectively = false;
-    for (std::size_t row = 1; row < result.rows.size(); ++row) {
-      if (result.rows[row].size() > sql_running_column) {
-        replicates = replicates || result.at(row, sql_running_column) == "Yes";
-        filtered = filtered || has_filters(result, row);
-      } else {
-        logs_selectively = !result.at(row, 2).empty() || names_user_data(result.at(row, 3));
-      }
-    }
-    read_only_[server] = is_on(result.at(0, 1));
+    const mysql::ReplicationStatus status(result);
     Survey survey;
     survey.run = routing::stable_hash(result.at(0, 0));
     survey.instance = result.at(0, 0);
-    survey.writable = !read_only_[server];
-    survey.replicates = replicates;
+    survey.writable = !is_on(result.at(0, 1));
+    survey.replicates = status.applies;
+    Server& known = servers_[server];
+    known = {survey.run, survey.writable, status.filters || (known.run == survey.run && known.has_filtered)};
     survey.past = past(result);
     if (denied) {
       survey.fault =
@@ -89,11 +61,12 @@ class BinlogScript : public ProbeScript {
       survey.fault = "it has no binary log; start it with log_bin";
     } else if (result.at(0, 4) != "ON") {
       survey.fault = "GTIDs are off; bring every server, one step at a time, to: SET PERSIST gtid_mode = ON";
-    } else if (survey.writable && logs_selectively) {
+    } else if (survey.writable && status.logs_selectively) {
       survey.fault = "it leaves writes out of its binary log; start it without binlog_do_db and binlog_ignore_db";
-    } else if (!survey.writable && filtered) {
-      survey.fault =
-          "it filters replication, so it can lack rows; remove its replicate_* filters and copy the data again";
+    } else if (!survey.writable && known.has_filtered) {
+      survey.fault = fmt::format(
+          "it {} replication, so it can lack rows; remove its replicate_* filters, copy the data again and restart it",
+          status.filters ? "filters" : "has filtered");
     }
     return survey;
   }
@@ -101,20 +74,28 @@ class BinlogScript : public ProbeScript {
   bool helps_source_show(ServerIndex server, Time /*time*/) const override { return cluster_.source() == server; }
 
  protected:
-  virtual bool has_filters(const QueryResult& result, std::size_t row) const = 0;
   // From the sixth and seventh columns: all that it has, and the first GTID that it would number itself.
   virtual Position past(const QueryResult& result) const = 0;
 
-  // Each probe's first column is read_only.
-  bool same_role(ServerIndex server, const QueryResult& result) const {
-    return is_on(result.at(0, 0)) == read_only_[server];
+  // Each probe's first column is read_only. A Replica's position passes what a filter skips, so its probe asks for the
+  // filters after the position.
+  bool fits_survey(ServerIndex server, const QueryResult& result) {
+    Server& known = servers_[server];
+    if (!known.writable && mysql::ReplicationStatus(result).filters) known.has_filtered = true;
+    return is_on(result.at(0, 0)) != known.writable && (known.writable || !known.has_filtered);
   }
 
   routing::Cluster& cluster_;
 
  private:
+  struct Server {
+    routing::RunId run = routing::no_run;
+    bool writable = false;
+    bool has_filtered = false;  // in this run: taking a filter away does not bring the skipped rows
+  };
+
   std::string_view grant_;
-  std::vector<bool> read_only_;
+  std::vector<Server> servers_;
 };
 
 class MySqlScript final : public BinlogScript {
@@ -134,13 +115,13 @@ class MySqlScript final : public BinlogScript {
   // evaluated in order, so none slips between the two.
   std::string probe(ServerIndex server, Time /*now*/, Time /*source_shown*/) override {
     return cluster_.source() == server ? "SELECT @@global.read_only, @@global.gtid_owned, @@global.gtid_executed"
-                                       : "SELECT @@global.read_only, '', @@global.gtid_executed";
+                                       : "SELECT @@global.read_only, '', @@global.gtid_executed; SHOW REPLICA STATUS";
   }
 
   bool read_probe(ServerIndex server, Time sent, const QueryResult& result) override {
     std::optional<Position> reached = routing::parse_mysql_gtids(result.at(0, 1));
     const std::optional<Position> executed = routing::parse_mysql_gtids(result.at(0, 2));
-    if (!reached || !executed || !same_role(server, result)) return false;
+    if (!reached || !executed || !fits_survey(server, result)) return false;
     if (cluster_.source() == server) {
       reached->merge(*executed);
       cluster_.source_reached(sent, *reached, *reached);
@@ -150,8 +131,6 @@ class MySqlScript final : public BinlogScript {
   }
 
  private:
-  bool has_filters(const QueryResult& result, std::size_t row) const override { return filters(result, row, 12); }
-
   Position past(const QueryResult& result) const override {
     return routing::parse_mysql_gtids(result.at(0, 5))
         .value_or(Position())
@@ -167,10 +146,7 @@ class MariaDbScript final : public BinlogScript {
     return fmt::format(
         "SELECT {}, @@global.read_only, CURRENT_USER(), @@global.log_bin, 'ON', "
         "CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), NULLIF(@@global.gtid_slave_pos, '')), "
-        "@@global.server_id, "
-        "@@global.replicate_do_db, @@global.replicate_ignore_db, @@global.replicate_do_table, "
-        "@@global.replicate_ignore_table, @@global.replicate_wild_do_table, @@global.replicate_wild_ignore_table; "
-        "SHOW SLAVE STATUS; SHOW MASTER STATUS",
+        "@@global.server_id; SHOW ALL SLAVES STATUS; SHOW MASTER STATUS",
         mysql::instance_sql);
   }
 
@@ -184,7 +160,8 @@ class MariaDbScript final : public BinlogScript {
 
   // The binary log is written before commits become visible. binlog_snapshot_* says how far they have.
   std::string probe(ServerIndex server, Time /*now*/, Time source_shown) override {
-    if (cluster_.source() != server) return "SELECT @@global.read_only, @@global.gtid_slave_pos";
+    if (cluster_.source() != server)
+      return "SELECT @@global.read_only, @@global.gtid_slave_pos; SHOW ALL SLAVES STATUS";
     if (source_shown == routing::never)
       return "SELECT @@global.read_only, @@global.gtid_binlog_pos, @@global.gtid_slave_pos";
     return "SELECT @@global.read_only, @@global.gtid_binlog_pos, @@global.gtid_slave_pos; SHOW MASTER STATUS; "
@@ -193,7 +170,7 @@ class MariaDbScript final : public BinlogScript {
 
   bool read_probe(ServerIndex server, Time sent, const QueryResult& result) override {
     std::optional<Position> position = routing::parse_mariadb_gtids(result.at(0, 1));
-    if (!position || !same_role(server, result)) return false;
+    if (!position || !fits_survey(server, result)) return false;
     if (cluster_.source() != server) {
       cluster_.server_showed(server, sent, *position);
       return true;
@@ -229,11 +206,6 @@ class MariaDbScript final : public BinlogScript {
     const auto number = parse_number(file.substr(file.rfind('.') + 1));
     const auto bytes = parse_number(place);
     return number && bytes ? std::optional(Offset(*number, *bytes)) : std::nullopt;
-  }
-
-  // The columns of SHOW SLAVE STATUS move between versions, so the first row has the filters.
-  bool has_filters(const QueryResult& result, std::size_t row) const override {
-    return row == 0 && filters(result, 0, 7);
   }
 
   Position past(const QueryResult& result) const override {

@@ -335,8 +335,6 @@ std::size_t Stream::backlog() const { return impl_->backlog(); }
 
 void Stream::start_tls(const TlsContext& context, const std::string& host) { impl_->start_tls(context, host); }
 
-bool Stream::is_tls() const { return impl_->tls_ != nullptr; }
-
 bool Stream::is_unix() const { return impl_->is_unix_; }
 
 std::string Stream::peer() const { return impl_->peer_; }

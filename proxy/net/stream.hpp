@@ -65,7 +65,7 @@ class Stream {
   // can pass for encrypted. Output waits for the handshake and its certificate checks. `host` is for a connecting
   // context.
   void start_tls(const TlsContext& context, const std::string& host = {});
-  bool is_tls() const;
+
   bool is_unix() const;
   std::string peer() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/sql/ascii.hpp"
 #include "proxy/postgres/delivery.hpp"
 #include "proxy/postgres/local_reply.hpp"
 #include "proxy/postgres/sql_text.hpp"
@@ -48,12 +49,13 @@ void Client::authenticated() {
     for (auto& setting : settings_in_options(std::string(*options))) settings.push_back(std::move(setting));
   }
   for (const auto& [name, value] : settings) {
-    if (const std::string folded = lower_case(name); is_custom_setting(folded)) worker_.custom_settings.learn(folded);
+    if (const std::string folded = sql::lower_case(name); is_custom_setting(folded))
+      worker_.custom_settings.learn(folded);
   }
   const std::string* const application = value_in(settings, "application_name");
   const std::string* const read = value_in(settings, "tidemark.read");
   log_in({login_->user(), login_->database(), login_->parameters()}, application != nullptr ? *application : "",
-         read != nullptr && lower_case(*read) == "source");
+         read != nullptr && sql::lower_case(*read) == "source");
 }
 
 void Client::welcome(const Profile& profile) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/bytes.hpp"
+#include "protocol/sql/ascii.hpp"
 #include "protocol/sql/classifier.hpp"
 
 namespace tidemark::postgres {
@@ -46,7 +47,7 @@ std::string_view tag_of(const Facts& facts, std::string_view text, bool transact
     case Kind::deallocate:
       return facts.prepared_name.empty() ? "DEALLOCATE ALL" : "DEALLOCATE";
     case Kind::control: {
-      const std::string words = lower_case(text);
+      const std::string words = sql::lower_case(text);
       if (columns_of(facts).empty()) return words.find("reset") < words.find("tidemark.") ? "RESET" : "SET";
       return words.find("show") < words.find("tidemark.") ? "SHOW" : "SELECT 1";
     }

@@ -10,6 +10,7 @@
 
 #include "protocol/login.hpp"
 #include "protocol/mysql/handshake.hpp"
+#include "protocol/rows.hpp"
 #include "proxy/net/stream.hpp"
 #include "proxy/observe/metrics.hpp"
 #include "proxy/server/settings.hpp"
@@ -22,13 +23,12 @@ using routing::Duration;
 using routing::ServerIndex;
 using routing::Time;
 
-using Row = std::vector<std::optional<std::string>>;
-
 // The answer to one of Tidemark's own statements.
 struct QueryResult {
   std::vector<Row> rows;  // of all its result sets; after an error, of those before it
   std::optional<SqlError> error;
-  std::uint16_t last_collation = 0;  // MySQL: of the last column
+  std::uint16_t last_collation = 0;    // MySQL: of the last column
+  std::vector<Heading> headings = {};  // MySQL
 
   // Empty for a NULL, and for a cell that a server should have sent and did not.
   std::string_view at(std::size_t row, std::size_t column) const {

@@ -40,6 +40,8 @@ class Connection {
   virtual ~Connection() = default;
   virtual std::vector<Row> rows(const std::string& sql) = 0;
   Row query(const std::string& sql) { return first(rows(sql)); }
+  // MySQL and MariaDB: the column names of the last answer to rows().
+  virtual Row columns() const { return {}; }
   // Runs a statement with one parameter, written ? or $1, through the protocol's prepared statements.
   virtual Row execute(const std::string& sql, const std::string& parameter, Reuse reuse) = 0;
 

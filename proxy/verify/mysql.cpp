@@ -44,10 +44,12 @@ DatabaseError translate(const sql::SQLException& error) {
   return {lost ? Kind::disconnected : Kind::refused, error.what()};
 }
 
-std::vector<Row> all_rows(sql::Statement& statement) {
+std::vector<Row> all_rows(sql::Statement& statement, Row* names = nullptr) {
   const std::unique_ptr<sql::ResultSet> result(statement.getResultSet());
   std::vector<Row> rows;
   const unsigned columns = result->getMetaData()->getColumnCount();
+  for (unsigned column = 1; names != nullptr && column <= columns; ++column)
+    names->push_back(result->getMetaData()->getColumnLabel(column).asStdString());
   while (result->next()) {
     Row& row = rows.emplace_back();
     row.reserve(columns);
@@ -62,10 +64,13 @@ class MysqlConnection : public Connection {
 
   std::vector<Row> rows(const std::string& text) override try {
     const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
-    return statement->execute(text) ? all_rows(*statement) : std::vector<Row>{};
+    columns_.clear();
+    return statement->execute(text) ? all_rows(*statement, &columns_) : std::vector<Row>{};
   } catch (const sql::SQLException& error) {
     throw translate(error);
   }
+
+  Row columns() const override { return columns_; }
 
   Row execute(const std::string& text, const std::string& parameter, Reuse reuse) override try {
     std::unique_ptr<sql::PreparedStatement> once;
@@ -79,6 +84,7 @@ class MysqlConnection : public Connection {
 
  private:
   std::unique_ptr<sql::Connection> connection_;
+  Row columns_;
   std::unordered_map<std::string, std::unique_ptr<sql::PreparedStatement>> kept_;
 };
 

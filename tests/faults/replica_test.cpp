@@ -112,24 +112,43 @@ TEST_CASE_FIXTURE(Scenario, "a cascading Replica serves, and not while it is cut
   CHECK(reach_replica(client, n + 1) == Server::replica2);
 }
 
-TEST_CASE_FIXTURE(Scenario, "a Replica that is known to filter serves no read" * only_on("mysql mariadb")) {
-  ProxyOptions options{.yaml = reads("everyone", long_limits), .replicas = {Server::replica1}};
+TEST_CASE_FIXTURE(Scenario, "a Replica that filters serves no read from then on" * only_on("mysql mariadb")) {
+  const bool on_mysql = database() == Database::mysql;
+  std::string filter = on_mysql ? "CHANGE REPLICATION FILTER REPLICATE_IGNORE_TABLE = (shop.counter)"
+                                : "SET GLOBAL replicate_ignore_table = 'shop.counter'";
+  std::string unfilter =
+      on_mysql ? "CHANGE REPLICATION FILTER REPLICATE_IGNORE_TABLE = ()" : "SET GLOBAL replicate_ignore_table = ''";
+  SUBCASE("by table") {}
+  SUBCASE("by another database, or by domain") {
+    filter =
+        on_mysql ? "CHANGE REPLICATION FILTER REPLICATE_DO_DB = (other)" : "CHANGE MASTER TO IGNORE_DOMAIN_IDS = (0)";
+    unfilter = on_mysql ? "CHANGE REPLICATION FILTER REPLICATE_DO_DB = ()" : "CHANGE MASTER TO IGNORE_DOMAIN_IDS = ()";
+  }
+  cluster().repoint(Server::replica1, Server::source);  // so that it is copied anew afterwards
+  Connection replica = cluster().admin(Server::replica1);
+  const auto change = [&](const std::string& sql) {
+    replica.run("STOP REPLICA");
+    replica.run(sql);
+    replica.run("START REPLICA");
+  };
+  ProxyOptions options{.yaml = reads("everyone", "wait: 5s"), .replicas = {Server::replica1}};
   const Proxy running(options);
-  cluster().filter(Server::replica1, "counter");
-  const Stopwatch since_filter;
-  // A filter that is switched on under a running proxy is only seen by its next survey.
-  wait_until("the log names the filter", [&] { return contains(running.log(), "filters replication"); });
-  since_filter.report("a Replica that began to filter left service");
-  source.run(increment);
+  Connection client = running.connect();
+  reach_replica(client, 0);
+
+  change(filter);
+  client.run(increment);
+  CHECK(read(client).n == 1);
   cluster().wait_caught_up();
   REQUIRE(shown_by(Server::replica1) == 0);
-
   options.wait_for_replicas = false;
   const Proxy started_later(options);
-  for (const Proxy* proxy : {&running, &started_later}) {
-    Connection client = proxy->connect();
-    CHECK_FALSE(eventually([&] { return read(client).n != 1; }, 1s));
-  }
+  for (const Proxy* proxy : {&running, &started_later})
+    wait_until("the log names the filter", [&] { return contains(proxy->log(), "filters replication"); });
+
+  change(unfilter);
+  Connection later = started_later.connect();
+  CHECK_FALSE(eventually([&] { return read(client).n != 1 || read(later).n != 1; }, 1500ms));
 }
 
 }  // namespace tidemark::test

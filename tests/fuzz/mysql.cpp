@@ -53,7 +53,7 @@ void look_into(const Piece& piece, Capabilities server) {
   if (piece.type != Piece::Type::ok && piece.type != Piece::Type::eof) return;
   expect(is_within(tracked_gtid(piece.ok), piece.payload), "a GTID is in its packet");
   tracked_variable(piece.ok, "autocommit");
-  tracked_database(piece.ok);
+
   std::string out;
   forward_ok(out, piece.sequence, piece.ok, server, piece.ok.status);
   expect(parse_ok(std::string_view(out).substr(header_size), server).has_value(), "a forwarded OK can be read");

@@ -156,8 +156,6 @@ void Cluster::repoint(Server replica, Server upstream) {
 
 void Cluster::detach(Server replica) { rearrange("detach", replica); }
 
-void Cluster::filter(Server replica, const std::string& table) { rearrange("filter", replica, {table}); }
-
 void Cluster::switch_over(Server replica) {
   // PostgreSQL ships the rest of its log as it shuts down, to Replicas that are connected. The others ship it later.
   if (on_postgres()) wait_caught_up();

@@ -64,7 +64,7 @@ class Cluster {
   void demote(Server server);  // starts it if it is down
   void repoint(Server replica, Server upstream);
   void detach(Server replica);
-  void filter(Server replica, const std::string& table);
+
   // Moves the Source's role without losing a commit, and has the others follow.
   void switch_over(Server replica);
 

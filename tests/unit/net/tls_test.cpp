@@ -106,7 +106,6 @@ TEST_CASE_FIXTURE(Certificates, "TLS starts in mid-stream, and the greeting of T
   CHECK(link.server.stream->input().starts_with("clear"));
   link.server.stream->consume(5);
   link.server.stream->start_tls(TlsContext(listen));
-  CHECK(link.server.stream->is_tls());
 
   const std::string bytes = numbered(more_than_sockets_hold);
   link.server.send(bytes);

@@ -1,0 +1,43 @@
+#include "proxy/mysql/replication_status.hpp"
+
+#include "protocol/sql/ascii.hpp"
+#include "routing/position_text.hpp"
+
+namespace tidemark::mysql {
+namespace {
+
+// Reads of the servers' own schemas stay on the Source anyway, and hosted Replicas leave parts of them out.
+bool names_user_data(std::string_view ignored) {
+  while (!ignored.empty()) {
+    std::string_view entry = routing::take_field(ignored, ',');
+    const std::string_view schema = routing::take_field(entry, '.');
+    if (!sql::is_any_of(schema, {"mysql", "sys", "performance_schema", "information_schema", "innodb_memcache"}))
+      return true;
+  }
+  return false;
+}
+
+// By database, table, pattern, server id or domain.
+bool leaves_out(std::string_view column, std::string_view value) {
+  if (column.find("_Ignore_") != std::string_view::npos) return names_user_data(value);
+  return column.find("_Do_") != std::string_view::npos || column.find("_Rewrite_") != std::string_view::npos;
+}
+
+}  // namespace
+
+ReplicationStatus::ReplicationStatus(const QueryResult& result) {
+  for (const Heading& heading : result.headings) {
+    for (std::size_t row = heading.first_row; row < heading.end_row; ++row) {
+      for (std::size_t index = 0; index < heading.columns.size(); ++index) {
+        const std::string_view column = heading.columns[index];
+        const std::string_view value = result.at(row, index);
+        if (value.empty()) continue;
+        if (column.ends_with("_SQL_Running")) applies = applies || value == "Yes";
+        if (column.starts_with("Replicate_")) filters = filters || leaves_out(column, value);
+        if (column.starts_with("Binlog_")) logs_selectively = logs_selectively || leaves_out(column, value);
+      }
+    }
+  }
+}
+
+}  // namespace tidemark::mysql
