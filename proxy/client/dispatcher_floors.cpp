@@ -18,6 +18,16 @@ bool takes_token(const Facts& facts) {
   });
 }
 
+// Everyone covers the session's own marks. Those on the Source stay all the same: a crash there is known by its run.
+Floor everyone_for_token(const routing::Cluster& cluster, const Floor& own, Time now) {
+  Floor floor;
+  for (const Mark& mark : own.marks()) {
+    if (cluster.source() && mark.run == cluster.run(*cluster.source())) floor.raise(mark);
+  }
+  floor.raise(Floor::everyone(now));
+  return floor;
+}
+
 }  // namespace
 
 void Dispatcher::vouch(Time now) {
@@ -74,10 +84,7 @@ void Dispatcher::gather_floor(Time now) {
     read_.floor = session_.floor_for_token();
     // A token is no weaker than the session that it is taken from.
     const bool everyone = name.empty() ? !session_.is_known(worker_.config().reads.scope) : !stored;
-    if (everyone) {
-      read_.floor.clear();
-      read_.floor.raise(Floor::everyone(read_.arrived));
-    }
+    if (everyone) read_.floor = everyone_for_token(worker_.cluster(), read_.floor, read_.arrived);
   } else if (plan_.floor == Plan::Floor::everyone || (!name.empty() && !stored) ||
              !session_.add_floor(worker_.config().reads.scope, read_.floor)) {
     read_.floor.raise(Floor::everyone(read_.arrived));

@@ -130,7 +130,7 @@ TEST_CASE_FIXTURE(Scenario, "a crash that takes a token's unflushed log is told 
   const std::string flushers =
       "SELECT pid FROM pg_stat_activity WHERE backend_type IN ('walwriter', 'background writer', 'checkpointer')";
   for (const auto& row : cluster().admin().run(flushers).rows) kill(std::stoi(row[0]), SIGSTOP);
-  source.run(unflushed);
+  client.run(unflushed);
   const std::string token = take_token(client);
   cluster().restart(Server::source);
   REQUIRE(shown_by(Server::source) == 0);
