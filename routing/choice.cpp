@@ -14,9 +14,10 @@ Choice run_on(ServerIndex server, std::optional<Reason> diverted = std::nullopt)
 
 Choice fail() { return {.action = Choice::Action::fail, .diverted = Reason::lag, .demand = {}}; }
 
-std::optional<ServerIndex> best_replica(const Cluster& cluster, const Read& read, std::size_t turn) {
+std::optional<ServerIndex> best_replica(const Cluster& cluster, const Read& read, const Floor& floor,
+                                        std::size_t turn) {
   const auto qualifies = [&](ServerIndex server) {
-    return !read.refused[server] && cluster.serves(server) && cluster.shows(server, read.floor);
+    return !read.refused[server] && cluster.serves(server) && cluster.shows(server, floor);
   };
   if (read.habit && read.habit->replica < cluster.size() && qualifies(read.habit->replica)) return read.habit->replica;
   std::optional<ServerIndex> best;
@@ -27,6 +28,22 @@ std::optional<ServerIndex> best_replica(const Cluster& cluster, const Read& read
     if (turn % equals == 0) best = server;
   }
   return best;
+}
+
+// While the Source is quiet, the probe that everyone needs will hardly say anything new.
+std::optional<Choice> run_early(const Cluster& cluster, const Read& read, std::size_t turn) {
+  const History& history = cluster.history();
+  if (!read.may_run_early || read.habit || !history.is_quiet() || !cluster.source_is_probed() ||
+      history.latest() == nullptr)
+    return std::nullopt;
+  Floor so_far;
+  so_far.raise(Floor::everyone(history.probed_at()));
+  const std::optional<ServerIndex> replica = best_replica(cluster, read, so_far, turn);
+  if (!replica) return std::nullopt;
+  Choice choice = run_on(*replica);
+  choice.demand.source_after = read.floor.latest_inexact();
+  choice.early = history.version();
+  return choice;
 }
 
 // No server may ever show a position that the Source's own does not cover: one from an earlier Source, or with gaps
@@ -73,7 +90,8 @@ void Demand::add(const Demand& other) {
 Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now, std::size_t turn) {
   if (cluster.has_lost(read.floor)) return {.action = Choice::Action::lost, .diverted = {}, .demand = {}};
   if (read.needs_source) return on_source(cluster, policy, read, now, std::nullopt);
-  if (const auto replica = best_replica(cluster, read, turn)) return run_on(*replica);
+  if (const auto replica = best_replica(cluster, read, read.floor, turn)) return run_on(*replica);
+  if (const auto early = run_early(cluster, read, turn)) return *early;
 
   const bool redirects = policy.on_timeout == OnTimeout::redirect;
   const Duration patience = read.rejoins() ? std::max(policy.rejoin, policy.wait) : policy.wait;
@@ -115,6 +133,11 @@ Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now
   if (placed) choice.demand.replicas = hopeful;
   choice.demand.oldest_wait = choice.demand.newest_wait = read.arrived;
   return choice;
+}
+
+Confirmation confirm(const Cluster& cluster, const Read& read, ServerIndex server, std::uint64_t version) {
+  if (cluster.history().version() != version || !cluster.serves(server)) return Confirmation::refuted;
+  return cluster.history().probed_at() >= read.floor.latest_inexact() ? Confirmation::confirmed : Confirmation::pending;
 }
 
 }  // namespace tidemark::routing

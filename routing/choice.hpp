@@ -30,6 +30,7 @@ struct Read {
   ServerSet refused;           // Replicas that have dropped it
 
   std::optional<Time> waiting_since;  // the first probes' round trip does not count
+  bool may_run_early = false;         // it is cheap to run twice, and its answer can be held back
   bool rejoins() const { return habit && habit->redirects >= Habit::redirects_before_rejoin; }
 };
 
@@ -50,9 +51,15 @@ struct Choice {
   std::optional<Reason> diverted;  // why a read that could have run on a Replica does not
   Time until{};                    // when to choose again, if no probe answers before
   Demand demand;
+  // It runs while the Source is being probed, on a Replica that shows this version of the history. See confirm().
+  std::optional<std::uint64_t> early = {};
 };
 
 // Where a read runs, given what is known now. `turn` varies between calls, to spread reads over equal Replicas.
 Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now, std::size_t turn);
+
+// Whether the answer of a read that ran early counts: it does once a probe proves that the Source had gone no further.
+enum class Confirmation : std::uint8_t { pending, confirmed, refuted };
+Confirmation confirm(const Cluster& cluster, const Read& read, ServerIndex server, std::uint64_t version);
 
 }  // namespace tidemark::routing

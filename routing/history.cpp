@@ -6,6 +6,10 @@
 namespace tidemark::routing {
 
 void History::record(Time sent, const Position& reached, const Position& shipped) {
+  const bool changed = entries_.empty() || entries_.back().reached != reached;
+  version_ += changed ? 1 : 0;
+  quietness_ = changed ? std::max(quietness_ - change_penalty, 0) : std::min(quietness_ + 1, quietest);
+
   // What the Source no longer has (a GTID that was owned, then rolled back) no Replica will ever show.
   while (!entries_.empty() && !reached.covers(entries_.back().reached)) entries_.pop_back();
   if (!entries_.empty() && entries_.back().reached == reached) {
@@ -17,6 +21,11 @@ void History::record(Time sent, const Position& reached, const Position& shipped
     if (shipped.covers(entry->reached)) entry->shipped_at = sent;
   }
   if (entries_.size() > max_entries) thin(sent);
+}
+
+void History::clear() {
+  entries_.clear();
+  ++version_;
 }
 
 std::deque<History::Entry>::const_iterator History::first_not_in(const Position& shown) const {

@@ -15,7 +15,7 @@ class History {
 
   // `shipped` is the part of `reached` that the Source has offered to its Replicas.
   void record(Time sent, const Position& reached, const Position& shipped);
-  void clear() { entries_.clear(); }
+  void clear();
 
   // The latest time by which the Source had reached no more than `shown`.
   Time caught_up_to(const Position& shown) const;
@@ -29,8 +29,16 @@ class History {
   // Null before the first probe.
   const Position* latest() const { return entries_.empty() ? nullptr : &entries_.back().reached; }
   Time probed_at() const { return entries_.empty() ? never : entries_.back().last_seen; }
+  // Goes up whenever latest() changes.
+  std::uint64_t version() const { return version_; }
+  // Whether probes have lately found the Source where it was, in about four of five cases or more.
+  bool is_quiet() const { return quietness_ >= quiet_from; }
 
  private:
+  static constexpr int quiet_from = 8;
+  static constexpr int quietest = 16;
+  static constexpr int change_penalty = 4;
+
   struct Entry {
     Position reached;
     Time first_seen;
@@ -42,6 +50,8 @@ class History {
   void thin(Time now);
 
   std::deque<Entry> entries_;
+  std::uint64_t version_ = 0;
+  int quietness_ = 0;
 };
 
 }  // namespace tidemark::routing

@@ -60,6 +60,7 @@ class Client : protected Frontend, private net::Stream::Handler, public std::ena
   void hold_requests(bool held);
   void submit(const Request& request, std::size_t size);
   void request_finished() final;
+  void pass_on(std::string_view reply) final { out().append(reply); }
   void pump();
   // Wraps a callback so that it is dropped once this client is closed.
   std::function<void()> while_open(std::function<void()> callback);

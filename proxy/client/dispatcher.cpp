@@ -90,6 +90,7 @@ void Dispatcher::submit(const Request& request) {
   captures_ = 0;
   waited_ = refusing_ = false;
   may_share_ = true;
+  early_.reset();
   stage_ = Stage::vouching;
   ++ticket_;
   stop_waiting();
@@ -133,6 +134,8 @@ void Dispatcher::look_again() {
       return take_token(now);
     case Stage::choosing:
       return choose(now);
+    case Stage::confirming:
+      return confirm(now);
     case Stage::storing:
       return store(now);
     case Stage::catching_up:
@@ -222,7 +225,26 @@ void Dispatcher::answer_here(const std::optional<std::string>& token) {
 
 void Dispatcher::replied(const Reply& reply) {
   const Time now = net::Clock::now();
-  Pooled& connection = std::exchange(relay_, nullptr)->connection();
+  leave_relay(reply, now);
+  take_reply(reply, now);
+}
+
+void Dispatcher::replied_early(const Reply& reply, std::string bytes) {
+  const Time now = net::Clock::now();
+  leave_relay(reply, now);
+  early_->reply = reply;
+  early_->bytes = std::move(bytes);
+  confirm(now);
+}
+
+void Dispatcher::leave_relay(const Reply& reply, Time now) {
+  const Link& link = std::exchange(relay_, nullptr)->connection().link();
+  if (route_.role != Role::replica || refusing_) return;
+  worker_.short_reads.note(facts().fingerprint,
+                           reply.streamed ? Duration::max() : now - std::max(sent_, link.head_since()));
+}
+
+void Dispatcher::take_reply(const Reply& reply, Time now) {
   const sql::Traits& traits = facts().traits;
   const bool was_open = transaction_.place == Place::source;
   finished_ = now;
@@ -240,10 +262,6 @@ void Dispatcher::replied(const Reply& reply) {
     }
     last_route_ = route_;
   }
-  if (route_.role == Role::replica && !refusing_) {
-    worker_.short_reads.note(facts().fingerprint,
-                             reply.streamed ? Duration::max() : now - std::max(sent_, connection.link().head_since()));
-  }
   follow_transaction(reply);
   if (refusing_ || request_.prepares) return finish();
 
@@ -252,6 +270,7 @@ void Dispatcher::replied(const Reply& reply) {
     if (!traits.reads_data && plan_.floor == Plan::Floor::none) return finish();
     return leave_mark(mark);
   }
+  if (traits.may_commit && transaction_.place != Place::source) worker_.last_write = now;
   // Only these statements' GTIDs cover all that they saw and committed.
   const bool plain_write =
       (facts().kind == Kind::write || facts().kind == Kind::commit) && !reply.failed && !reply.returned_rows;
@@ -321,6 +340,7 @@ void Dispatcher::refuse(const SqlError& error) {
   worker_.metrics.error(error.sqlstate);
   Pooled* const open = transaction_connection();
   refusing_ = true;
+  early_.reset();
   can_retry_ = false;
   stage_ = Stage::running;
   if (open != nullptr) route_.role = open->role();

@@ -54,6 +54,9 @@ class Dispatcher final : private Borrower, private Waiter {
   void relay_started(Relay& relay) { relay_ = &relay; }
   Relay* relay() { return relay_; }
   void replied(const Reply& reply);
+  // A read that runs early keeps its reply from the client until it is confirmed.
+  bool is_unconfirmed();
+  void replied_early(const Reply& reply, std::string bytes);
   void retry(Setback setback);
   void reply_lost(const SqlError& why);
 
@@ -69,6 +72,7 @@ class Dispatcher final : private Borrower, private Waiter {
     choosing,
     borrowing,
     running,
+    confirming,  // it ran early, and has its reply
     storing,
     catching_up,  // the store failed, so the servers must show the mark
     closed,
@@ -80,12 +84,20 @@ class Dispatcher final : private Borrower, private Waiter {
     Reason reason = Reason::answered_here;
   };
 
+  struct Early {
+    std::uint64_t version = 0;
+    Reply reply = {};
+    std::string bytes = {};
+  };
+
   // dispatcher.cpp
   void look_again() override;
   void wait(Stage stage, Time until, const routing::Demand& demand = {});
   void plan(Time now);
   void count_as_waiting(bool waiting);
   void answer_here(const std::optional<std::string>& token = {});
+  void leave_relay(const Reply& reply, Time now);
+  void take_reply(const Reply& reply, Time now);
   void follow_transaction(const Reply& reply);
   void refuse(const SqlError& error);
   void finish();
@@ -103,6 +115,7 @@ class Dispatcher final : private Borrower, private Waiter {
 
   // dispatcher_servers.cpp
   void choose(Time now);
+  void confirm(Time now);
   void take_source(ServerIndex server, Time now);
   void capture();
   void deliver_to_source(Time now);
@@ -163,6 +176,7 @@ class Dispatcher final : private Borrower, private Waiter {
   Plan plan_;
   routing::Read read_;
   Route route_;
+  std::optional<Early> early_;
   routing::RunId run_ = routing::no_run;
   Relay* relay_ = nullptr;
   Time sent_{};

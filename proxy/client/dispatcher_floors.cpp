@@ -88,6 +88,7 @@ void Dispatcher::gather_floor(Time now) {
   } else if (plan_.floor == Plan::Floor::everyone || (!name.empty() && !stored) ||
              !session_.add_floor(worker_.config().reads.scope, read_.floor)) {
     read_.floor.raise(Floor::everyone(read_.arrived));
+    ++worker_.unprobed_reads;
     return choose(now);
   }
   read_.habit = session_.habit;

@@ -32,6 +32,11 @@ void Dispatcher::choose(Time now) {
   if (transaction_.place == Place::source && read_.floor.empty() && !cluster.source()) {
     return take_source(source_->link().server(), now);
   }
+  const bool is_short =
+      may_share_ && plan_.target == Target::replica && worker_.short_reads.is_short(facts().fingerprint);
+  // Once at most, and not when a write that the probes have yet to see is sure to refute it.
+  read_.may_run_early = is_short && !waited_ && worker_.last_write < cluster.history().probed_at();
+  early_.reset();
   const routing::Choice choice =
       routing::choose(cluster, worker_.config().reads.policy, read_, now, worker_.next_turn());
   if (choice.action == routing::Choice::Action::wait) {
@@ -58,9 +63,34 @@ void Dispatcher::choose(Time now) {
 
   route_ = {choice.server, Role::replica, plan_.reason};
   stage_ = Stage::borrowing;
-  replica_loan_.short_read =
-      may_share_ && plan_.target == Target::replica && worker_.short_reads.is_short(facts().fingerprint);
+  replica_loan_.short_read = is_short;
+  if (choice.early) {
+    early_ = {*choice.early};
+    worker_.room.ask_source(choice.demand.source_after);
+  }
   worker_.pool(choice.server).borrow(replica_loan_, *this, now);
+}
+
+// A confirmation is final, whatever the Source does afterwards.
+bool Dispatcher::is_unconfirmed() {
+  if (early_ &&
+      routing::confirm(worker_.cluster(), read_, route_.server, early_->version) == routing::Confirmation::confirmed)
+    early_.reset();
+  return early_.has_value();
+}
+
+void Dispatcher::confirm(Time now) {
+  const routing::Confirmation confirmation = routing::confirm(worker_.cluster(), read_, route_.server, early_->version);
+  const Time deadline = read_.arrived + worker_.config().reads.policy.deadline;
+  if (confirmation == routing::Confirmation::pending && now < deadline) return wait(Stage::confirming, deadline);
+  const Early early = *std::exchange(early_, std::nullopt);
+  if (confirmation == routing::Confirmation::confirmed) {
+    frontend_.pass_on(early.bytes);
+    return take_reply(early.reply, now);
+  }
+  worker_.metrics.read_retried();
+  waited_ = true;
+  choose(now);
 }
 
 void Dispatcher::take_source(ServerIndex server, Time now) {
@@ -225,7 +255,7 @@ void Dispatcher::reply_lost(const SqlError& why) {
 }
 
 void Dispatcher::cancel(std::function<void()> done) {
-  const bool waiting = stage_ >= Stage::vouching && stage_ <= Stage::borrowing;
+  const bool waiting = (stage_ >= Stage::vouching && stage_ <= Stage::borrowing) || stage_ == Stage::confirming;
   Pooled* const connection = stage_ == Stage::running ? &relay_->connection() : nullptr;
   if (connection != nullptr && !(relay_->can_retry() && (connection->is_shared() || connection->link().owed() > 1))) {
     // The cancel may arrive late, so nobody else must be on this connection by then.

@@ -27,6 +27,8 @@ class Frontend : public Texts {
   // `transaction` is where the client's transaction is open, if it is. True if the error ends the request; false if it
   // has been sent through that connection, so that the transaction fails there too.
   virtual bool refuse(const SqlError& error, Pooled* transaction) = 0;
+  // For a reply that was kept back.
+  virtual void pass_on(std::string_view reply) = 0;
   // Nothing more keeps the end of the reply from the client.
   virtual void request_finished() = 0;
 

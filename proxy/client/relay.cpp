@@ -27,6 +27,10 @@ Exchange::Step Relay::consume(std::string_view& in) {
   const Step step = read(in);
   if (client_ == nullptr || step != Step::need_more) return step;
   if (can_retry_ && held_.size() <= max_held) return step;
+  if (client_->dispatcher().is_unconfirmed()) {
+    evict();
+    return step;
+  }
   reply_.streamed = true;
   release();
   client_->stream_reply(connection_);
@@ -35,6 +39,8 @@ Exchange::Step Relay::consume(std::string_view& in) {
 
 void Relay::finish() {
   if (client_ == nullptr) return;
+  if (client_->dispatcher().is_unconfirmed())
+    return std::exchange(client_, nullptr)->dispatcher().replied_early(reply_, std::move(held_));
   release();
   std::exchange(client_, nullptr)->dispatcher().replied(reply_);
 }

@@ -365,6 +365,7 @@ void Client::answer(std::span<const std::optional<std::string>> values, bool /*t
 }
 
 bool Client::refuse(const SqlError& error, Pooled* /*transaction*/) {
+  replied_columns_.reset();
   write_error(out(), sequence_, error);
   return true;
 }
@@ -384,7 +385,10 @@ bool Client::upload(std::string_view& in, std::string& to) {
 }
 
 bool Client::conclude() {
-  if (statement_ && command_ == Command::stmt_execute) drop_long_data(*statement_);
+  if (statement_ && command_ == Command::stmt_execute) {
+    drop_long_data(*statement_);
+    statement_->columns = std::exchange(replied_columns_, std::nullopt).value_or(statement_->columns);
+  }
   statement_.reset();
   sequence_ = 0;
   if (!joined_.empty()) std::string().swap(joined_);

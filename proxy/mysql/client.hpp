@@ -94,6 +94,7 @@ class Client final : public tidemark::Client, private Waiter {
   Facts facts_;
   Request request_;
   PreparedPointer statement_;
+  std::optional<std::uint64_t> replied_columns_;  // the client knows of them only once the reply is passed on
   FileFramer file_;
 };
 

@@ -16,6 +16,7 @@ Link& link_of(Pooled& connection) { return static_cast<Link&>(connection.link())
 void Client::send(Pooled& connection) {
   Link& link = link_of(connection);
   const Facts& facts = *request_.facts;
+  replied_columns_.reset();
   if (command_ == Command::stmt_prepare) {
     statement_->parse_context = dispatcher_.state().knows_settings() ? dispatcher_.state().settings()->parse_context
                                                                      : Prepared::unknown_context;
@@ -113,7 +114,7 @@ bool Client::replay_last_read(Pooled& connection) {
 
 void Client::command_finished(bool failed, std::uint64_t columns) {
   if (failed) return;
-  if (command_ == Command::stmt_execute) statement_->columns = columns;
+  if (command_ == Command::stmt_execute) replied_columns_ = columns;
   if (command_ == Command::stmt_prepare) {
     statements_.emplace(statement_->id, statement_);
   } else if (command_ == Command::reset_connection) {

@@ -16,28 +16,28 @@
 namespace tidemark {
 
 // Every metric: its name after `tidemark_`, its type and its help. A test holds docs/metrics.md to this list.
-#define TIDEMARK_METRICS(X)                                                                            \
-  X(statements_total, Counter, "Statements, by where they ran and why.")                               \
-  X(read_wait_seconds, Histogram, "How long reads waited for a server to show their floor.")           \
-  X(statement_seconds, Histogram, "How long statements took on a server, until the end of the reply.") \
-  X(waiting_reads, Gauge, "Statements that wait for a server to show their floor, or for a Source.")   \
-  X(read_timeouts_total, Counter, "Reads for which no Replica showed the floor in time.")              \
-  X(read_redirects_total, Counter, "Reads sent to the Source because no Replica showed the floor.")    \
-  X(read_retries_total, Counter, "Reads run again elsewhere after a Replica refused or dropped them.") \
-  X(probes_total, Counter, "Probes sent to the server.")                                               \
-  X(server_up, Gauge, "1 if the server answers probes.")                                               \
-  X(server_is_source, Gauge, "1 if the server is the Source now.")                                     \
-  X(replica_serving, Gauge, "1 if the server is a Replica that may serve reads.")                      \
-  X(replica_lag_seconds, Gauge, "How long ago the Source reached what the Replica shows now.")         \
-  X(client_connections, Gauge, "Open connections from clients.")                                       \
-  X(client_connections_opened_total, Counter, "Connections accepted from clients.")                    \
-  X(server_connections, Gauge, "Open connections to the server.")                                      \
-  X(server_connections_opened_total, Counter, "Connections opened to the server.")                     \
-  X(pool_connections, Gauge, "Pooled connections to the server, by what they are doing.")              \
-  X(config_reloads_total, Counter, "Reloads of the configuration.")                                    \
-  X(login_failures_total, Counter, "Logins of clients that failed.")                                   \
-  X(errors_total, Counter, "Errors of Tidemark's own that clients received.")                          \
-  X(session_store_failures_total, Counter, "Reads from and writes to the session store that failed.")  \
+#define TIDEMARK_METRICS(X)                                                                                         \
+  X(statements_total, Counter, "Statements, by where they ran and why.")                                            \
+  X(read_wait_seconds, Histogram, "How long reads waited for a server to show their floor.")                        \
+  X(statement_seconds, Histogram, "How long statements took on a server, until the end of the reply.")              \
+  X(waiting_reads, Gauge, "Statements that wait for a server to show their floor, or for a Source.")                \
+  X(read_timeouts_total, Counter, "Reads for which no Replica showed the floor in time.")                           \
+  X(read_redirects_total, Counter, "Reads sent to the Source because no Replica showed the floor.")                 \
+  X(read_retries_total, Counter, "Reads run again, after a Replica refused or dropped them or they ran too early.") \
+  X(probes_total, Counter, "Probes sent to the server.")                                                            \
+  X(server_up, Gauge, "1 if the server answers probes.")                                                            \
+  X(server_is_source, Gauge, "1 if the server is the Source now.")                                                  \
+  X(replica_serving, Gauge, "1 if the server is a Replica that may serve reads.")                                   \
+  X(replica_lag_seconds, Gauge, "How long ago the Source reached what the Replica shows now.")                      \
+  X(client_connections, Gauge, "Open connections from clients.")                                                    \
+  X(client_connections_opened_total, Counter, "Connections accepted from clients.")                                 \
+  X(server_connections, Gauge, "Open connections to the server.")                                                   \
+  X(server_connections_opened_total, Counter, "Connections opened to the server.")                                  \
+  X(pool_connections, Gauge, "Pooled connections to the server, by what they are doing.")                           \
+  X(config_reloads_total, Counter, "Reloads of the configuration.")                                                 \
+  X(login_failures_total, Counter, "Logins of clients that failed.")                                                \
+  X(errors_total, Counter, "Errors of Tidemark's own that clients received.")                                       \
+  X(session_store_failures_total, Counter, "Reads from and writes to the session store that failed.")               \
   X(build_info, Gauge, "Always 1; the label gives the version.")
 
 // What a server was when a statement ran on it.

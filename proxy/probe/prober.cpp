@@ -23,6 +23,7 @@ constexpr Duration rival_answer_limit = milliseconds(1000);
 constexpr Duration unshipped_patience = milliseconds(5);
 constexpr Duration gathering_time = std::chrono::microseconds(200);
 constexpr std::size_t few_reads = 8;
+constexpr std::size_t reads_worth_a_probe = 12;
 
 }  // namespace
 
@@ -74,6 +75,7 @@ void Prober::consider(Time now) {
   const Time due = std::min(probed_ + probe_interval, wanted_at(now).value_or(Time::max()));
   if (now < due) return timer_.set_by(std::min(due, flush));
   probed_ = now;
+  if (is_source()) worker_.unprobed_reads = 0;
   worker_.metrics.probe(server_);
   send(script.probe(server_, now, worker_.room.demand().source_shown), now, &Prober::read_probe);
 }
@@ -81,12 +83,12 @@ void Prober::consider(Time now) {
 std::optional<Time> Prober::wanted_at(Time now) const {
   const routing::Demand& demand = worker_.room.demand();
   if (is_source() && demand.source_after > probed_) {
-    // The clients of reads that are running, or only wait for a Replica, are about to send the next, which can share
-    // it.
-    std::size_t running = 0;
+    // The clients of reads that are further on are about to send the next, which can share it.
+    std::size_t under_way = worker_.waiting_reads;
     for (ServerIndex server = 0; server < worker_.cluster().size(); ++server)
-      running += server == server_ ? 0 : worker_.cluster().busy(server);
-    const bool more_to_come = running > std::max(worker_.waiting_reads, few_reads) || demand.replicas.any();
+      under_way += server == server_ ? 0 : worker_.cluster().busy(server);
+    const bool more_to_come =
+        under_way > few_reads && worker_.unprobed_reads < std::min(under_way, reads_worth_a_probe);
     return more_to_come ? answered_ + gathering_time : now;
   }
   const bool helps =

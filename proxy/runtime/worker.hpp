@@ -101,6 +101,8 @@ class Worker {
   Interner<const SharedStatement> statements;
   postgres::ScramCache scram_cache;
   std::size_t waiting_reads = 0;
+  std::size_t unprobed_reads = 0;  // of everyone, since the Source was last probed
+  Time last_write{};               // when a statement that may have committed last ended
 
  private:
   std::vector<std::shared_ptr<void>> retired_;

@@ -61,6 +61,37 @@ TEST_CASE_FIXTURE(Scenario, "everyone: a paused Replica does not hide a write th
   check_avoids_paused_replicas(client);
 }
 
+TEST_CASE_FIXTURE(Scenario, "everyone: a read that ran ahead of its probe is run again if the Source has moved") {
+  std::size_t size = 1;
+  bool prepared = false;
+  SUBCASE("text") {}
+  SUBCASE("prepared") { prepared = true; }
+  SUBCASE("a result too large to hold back") { size = 100'000; }
+  const Proxy proxy(reads("everyone", long_limits));
+  Connection client = proxy.connect();
+  const auto padded_read = [&](std::size_t padding) {
+    const std::string sql = fmt::format("SELECT n, repeat('x', {}) FROM counter WHERE id = 1", padding);
+    const Result result = prepared ? client.execute(sql) : client.query(sql);
+    REQUIRE(result.rows.size() == 1);
+    CHECK(result.rows[0].at(1).size() == padding);
+    return std::stol(result.rows[0].at(0));
+  };
+  long n = 0;
+  // A slow machine, or a routine probe that sees the write first, keeps a read from running early.
+  wait_until("a read has run early and in vain", [&] {
+    cluster().heal();
+    reach_replica(client, n);
+    cluster().pause_replicas();
+    for (int read = 0; read < 50; ++read) REQUIRE(padded_read(1) == n);
+    const double retries = proxy.metric("tidemark_read_retries_total");
+    source.run(increment);
+    REQUIRE(padded_read(size) == ++n);
+    REQUIRE(shown_by(Server::replica1) == n - 1);
+    return proxy.metric("tidemark_read_retries_total") > retries;
+  });
+  CHECK(proxy.statements({{"role", "replica"}}) > 0);
+}
+
 TEST_CASE_FIXTURE(Scenario, "what a client read on the Source binds the Replicas") {
   const Proxy proxy(reads(each_scope(), long_limits));
   Connection client = proxy.connect();

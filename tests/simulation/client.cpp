@@ -21,6 +21,7 @@ void Client::send(Statement statement, Proxy& proxy) {
   read_ = {};
   read_.arrived = shared_.world.now;
   read_.needs_source = statement != Statement::read;
+  read_.may_run_early = !shared_.world.one_in(4);
   demand_ = {};
   needs_ = session_.needs;
   since_ = session_.since;
@@ -42,6 +43,8 @@ void Client::advance() {
       return choose();
     case Stage::running:
       return run();
+    case Stage::confirming:
+      return confirm();
     case Stage::committing:
       return await_commit();
     case Stage::replying:
@@ -110,6 +113,7 @@ void Client::choose() {
     return;
   }
   server_ = choice.server;
+  early_ = choice.early;
   run_ = cluster.run(server_);
   on_source_ = cluster.source() == server_;
   require(on_source_ || !read_.needs_source, "a statement that needs the Source goes to a Replica");
@@ -137,8 +141,25 @@ void Client::run() {
     return;
   }
   seen_ = server.visible;
+  if (!early_) return check_seen();
+  stage_ = Stage::confirming;
+}
+
+void Client::confirm() {
+  const Confirmation confirmation = routing::confirm(proxy_->cluster, read_, server_, early_.value_or(0));
+  if (confirmation == Confirmation::confirmed) return check_seen();
+  if (confirmation == Confirmation::pending && !past_deadline(read_.arrived)) {
+    demand_.source_after = read_.arrived;
+    return;
+  }
+  shared_.world.say("client ", number_, " ran too early");
+  read_.may_run_early = false;
+  stage_ = Stage::choosing;
+}
+
+void Client::check_seen() {
   shared_.world.say("client ", number_, " sees ", Listed{seen_}, " and needs ", Listed{needs_});
-  require(includes(seen_ | database.lost, needs_), "a read misses a commit that the database has kept");
+  require(includes(seen_ | shared_.database.lost, needs_), "a read misses a commit that the database has kept");
   require(includes(seen_, needs_ & proved_lost_), "a read misses a commit whose loss could be proved, without TM002");
   stage_ = Stage::replying;
 }

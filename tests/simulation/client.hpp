@@ -49,13 +49,15 @@ class Client {
   }
 
  private:
-  enum class Stage : std::uint8_t { idle, vouching, choosing, running, committing, replying, placing };
+  enum class Stage : std::uint8_t { idle, vouching, choosing, running, confirming, committing, replying, placing };
 
   void load_tokens();
   void vouch();
   void gather_floor();
   void choose();
   void run();
+  void confirm();
+  void check_seen();
   void await_commit();
   void leave_mark();
   void place();
@@ -80,6 +82,7 @@ class Client {
   ServerIndex server_ = 0;
   RunId run_ = no_run;
   bool on_source_ = false;
+  std::optional<std::uint64_t> early_;
   std::size_t commit_ = 0;
   Time finished_;
 

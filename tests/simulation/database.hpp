@@ -54,6 +54,7 @@ class Database {
   std::optional<std::size_t> commit();
   void own_gtid();  // MySQL: one that will roll back
   void roll_back();
+  void flush() { shipped_ = source().logged; }
   void advance(ServerIndex index);
 
   // Faults.

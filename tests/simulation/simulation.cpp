@@ -212,6 +212,7 @@ class Simulation {
     }
     // MariaDB's first commit after a promotion looks like lag until the Source is probed again.
     database_.commit();
+    database_.flush();
     settle();
   }
 

@@ -107,6 +107,36 @@ TEST_CASE_FIXTURE(Servers, "the wait starts with the Source's answer, and ends a
   CHECK(choice(150).action == Action::fail);
 }
 
+TEST_CASE_FIXTURE(Servers, "a read runs early only while the Source is quiet, and counts only if it stays so") {
+  const auto arrive_early = [&](int time) {
+    arrive(time, {Floor::everyone(at(time))});
+    read.may_run_early = true;
+    return choice(time);
+  };
+  CHECK(arrive_early(1).action == Action::wait);
+  for (int time = 1; time <= 20; ++time) source(time, up_to(5));
+  const Choice early = arrive_early(21);
+  REQUIRE(early.early);
+  CHECK(early.demand.source_after == at(21));
+  const auto confirmation = [&] { return confirm(cluster, read, early.server, early.early.value_or(0)); };
+  CHECK(confirmation() == Confirmation::pending);
+  SUBCASE("the Source has not moved") {
+    source(22, up_to(5));
+    CHECK(confirmation() == Confirmation::confirmed);
+  }
+  SUBCASE("it has, though the Replica has followed by now") {
+    source(22, up_to(6));
+    CHECK(arrive_early(23).action == Action::wait);
+    replicas(22, up_to(6));
+    CHECK(confirmation() == Confirmation::refuted);
+    CHECK(arrive_early(23).early);
+  }
+  SUBCASE("it has restarted") {
+    restart_source(22, up_to(5));
+    CHECK(confirmation() == Confirmation::refuted);
+  }
+}
+
 TEST_CASE_FIXTURE(Servers, "a wait of zero lets the Replicas answer once") {
   policy.wait = 0ms;
   source(1, up_to(6));
