@@ -127,13 +127,26 @@ TEST_CASE_FIXTURE(Scenario, "a crash that takes a token's unflushed log is told 
   SUBCASE("a write that was rolled back") { unflushed = std::string("BEGIN; ") + increment + "; ROLLBACK"; }
   const Proxy proxy(reads("everyone", long_limits));
   Connection client = proxy.connect();
-  const std::string flushers =
-      "SELECT pid FROM pg_stat_activity WHERE backend_type IN ('walwriter', 'background writer', 'checkpointer')";
-  for (const auto& row : cluster().admin().run(flushers).rows) kill(std::stoi(row[0]), SIGSTOP);
+  const Result flushers = cluster().admin().run(
+      "SELECT pid FROM pg_stat_activity WHERE backend_type IN ('walwriter', 'background writer', 'checkpointer')");
+  const auto signal_flushers = [&](int signal) {
+    for (const auto& row : flushers.rows) kill(std::stoi(row[0]), signal);
+  };
+  signal_flushers(SIGSTOP);
   client.run(unflushed);
   const std::string token = take_token(client);
-  cluster().restart(Server::source);
+  signal_flushers(SIGKILL);  // PostgreSQL then ends its other processes, and recovers
+  wait_until("the Source has crashed", [&] { return !source.query("SELECT 1").ok(); });
+  wait_until("it has recovered", [] {
+    return run({cluster().setting("BIN") + "/pg_isready", "-h", "127.0.0.1", "-p",
+                std::to_string(cluster().port(Server::source))})
+               .code == 0;
+  });
   REQUIRE(shown_by(Server::source) == 0);
+  const auto probes = [&] {
+    return proxy.metric("tidemark_probes_total", {{"server", cluster().address(Server::source)}});
+  };
+  wait_until("the proxy has probed it", [&, before = probes()] { return probes() > before + 1; });
   Connection next = proxy.connect();
   CHECK(run_with(next, Way::set, "token", token, read_sql()).sqlstate() == "TM002");
   CHECK(next.number(read_sql()) == 0);
