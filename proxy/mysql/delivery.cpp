@@ -69,9 +69,7 @@ void Client::prepare(Pooled& connection, const PreparedPointer& statement, Clien
   if (shared && !statement->shared) {
     std::string text =
         statement->facts.controls.empty() ? statement->text : sql::without_tags(statement->text, syntax());
-    statement->shared = worker_.statements.get(std::to_string(statement->parse_context) + '\0' + text, [&] {
-      return std::make_shared<const SharedStatement>(SharedStatement{text});
-    });
+    statement->shared = share_statement(worker_.statements, std::move(text), statement->parse_context);
   }
   write_prepare(connection.link().output(), shared ? statement->shared->text : statement->text);
   auto relay = std::make_unique<Relay>(waiting, connection, Command::stmt_prepare, false, statement);

@@ -97,9 +97,7 @@ void Delivery::to_source(bool in_transaction) {
 std::string_view Delivery::prepare_shared(const PreparedPointer& statement, bool for_client) {
   if (!statement->shared) {
     std::string text = statement->facts.controls.empty() ? statement->text : sql::without_tags(statement->text, syntax);
-    statement->shared =
-        worker.statements.get(std::to_string(statement->parse_context) + '\0' + text + '\0' + statement->types,
-                              [&] { return std::make_shared<const SharedStatement>(SharedStatement{text}); });
+    statement->shared = share_statement(worker.statements, std::move(text), statement->parse_context, statement->types);
   }
   Link& link = relay.link();
   Link::Handle* handle = link.statements.find(statement->shared);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "proxy/catalog/facts.hpp"
@@ -27,15 +27,22 @@ using PreparedPointer = std::shared_ptr<Prepared>;
 // A client's statements and portals, by name. The unnamed ones have the empty name.
 class Statements {
  public:
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  };
+  using ByName = std::unordered_map<std::string, PreparedPointer, NameHash, std::equal_to<>>;
+
   PreparedPointer statement(std::string_view name) const { return find(statements_, name); }
   PreparedPointer portal(std::string_view name) const { return find(portals_, name); }
-  const std::map<std::string, PreparedPointer, std::less<>>& all() const { return statements_; }
+  const ByName& all() const { return statements_; }
 
   void add(const PreparedPointer& prepared) { statements_.insert_or_assign(prepared->name, prepared); }
   void bind(std::string_view portal, const PreparedPointer& prepared) {
     portals_.insert_or_assign(std::string(portal), prepared);
   }
-  void close_portals() { portals_.clear(); }
+  void close_portals() {
+    if (!portals_.empty()) portals_ = {};
+  }
   void close_portal(std::string_view name) {
     if (const auto found = portals_.find(name); found != portals_.end()) portals_.erase(found);
   }
@@ -48,7 +55,9 @@ class Statements {
   }
 
   void close_all_named() {
-    while (!statements_.empty() && !statements_.rbegin()->first.empty()) close(statements_.rbegin()->first);
+    for (auto next = statements_.begin(); next != statements_.end();) {
+      if (const std::string& name = next++->first; !name.empty()) close(name);
+    }
   }
 
   void source_lost() {
@@ -59,13 +68,13 @@ class Statements {
   std::vector<std::string> unclosed;  // closed by the client, and still on the Source
 
  private:
-  static PreparedPointer find(const std::map<std::string, PreparedPointer, std::less<>>& known, std::string_view name) {
+  static PreparedPointer find(const ByName& known, std::string_view name) {
     const auto found = known.find(name);
     return found == known.end() ? nullptr : found->second;
   }
 
-  std::map<std::string, PreparedPointer, std::less<>> statements_;
-  std::map<std::string, PreparedPointer, std::less<>> portals_;
+  ByName statements_;
+  ByName portals_;
 };
 
 }  // namespace tidemark::postgres
