@@ -52,7 +52,10 @@ class BinlogScript : public ProbeScript {
     survey.writable = !is_on(result.at(0, 1));
     survey.replicates = status.applies;
     Server& known = servers_[server];
-    known = {survey.run, survey.writable, status.filters || (known.run == survey.run && known.has_filtered)};
+    if (known.run != survey.run) known.filter.clear();
+    known.run = survey.run;
+    known.writable = survey.writable;
+    known.note(status);
     survey.past = past(result);
     if (denied) {
       survey.fault =
@@ -63,10 +66,10 @@ class BinlogScript : public ProbeScript {
       survey.fault = "GTIDs are off; bring every server, one step at a time, to: SET PERSIST gtid_mode = ON";
     } else if (survey.writable && status.logs_selectively) {
       survey.fault = "it leaves writes out of its binary log; start it without binlog_do_db and binlog_ignore_db";
-    } else if (!survey.writable && known.has_filtered) {
+    } else if (!survey.writable && !known.filter.empty()) {
       survey.fault = fmt::format(
-          "it {} replication, so it can lack rows; remove its replicate_* filters, copy the data again and restart it",
-          status.filters ? "filters" : "has filtered");
+          "it {} replication by {}, so it can lack rows; run it without that, copy the data again and restart it",
+          status.filter.empty() ? "has filtered" : "filters", known.filter);
     }
     return survey;
   }
@@ -81,8 +84,8 @@ class BinlogScript : public ProbeScript {
   // filters after the position.
   bool fits_survey(ServerIndex server, const QueryResult& result) {
     Server& known = servers_[server];
-    if (!known.writable && mysql::ReplicationStatus(result).filters) known.has_filtered = true;
-    return is_on(result.at(0, 0)) != known.writable && (known.writable || !known.has_filtered);
+    known.note(mysql::ReplicationStatus(result));
+    return is_on(result.at(0, 0)) != known.writable && (known.writable || known.filter.empty());
   }
 
   routing::Cluster& cluster_;
@@ -91,7 +94,11 @@ class BinlogScript : public ProbeScript {
   struct Server {
     routing::RunId run = routing::no_run;
     bool writable = false;
-    bool has_filtered = false;  // in this run: taking a filter away does not bring the skipped rows
+    std::string filter;  // seen in this run: taking it away does not bring the skipped rows
+
+    void note(const mysql::ReplicationStatus& status) {
+      if (!writable && !status.filter.empty()) filter = status.filter;
+    }
   };
 
   std::string_view grant_;

@@ -33,7 +33,7 @@ ReplicationStatus::ReplicationStatus(const QueryResult& result) {
         const std::string_view value = result.at(row, index);
         if (value.empty()) continue;
         if (column.ends_with("_SQL_Running")) applies = applies || value == "Yes";
-        if (column.starts_with("Replicate_")) filters = filters || leaves_out(column, value);
+        if (column.starts_with("Replicate_") && leaves_out(column, value)) filter = column;
         if (column.starts_with("Binlog_")) logs_selectively = logs_selectively || leaves_out(column, value);
       }
     }

@@ -10,7 +10,7 @@ struct ReplicationStatus {
   explicit ReplicationStatus(const QueryResult& result);
 
   bool applies = false;  // another server's log, right now
-  bool filters = false;
+  std::string filter;    // the name of one that is set
   bool logs_selectively = false;
 };
 
