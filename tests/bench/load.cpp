@@ -95,6 +95,12 @@ class Client {
     run({fmt::format("SELECT {}(0.05) FROM sbtest1 WHERE id = ", plan_.dialect.sleep)});
   }
 
+  void turns_slow() {
+    const bool slow = draw(100) == 0;
+    if (slow) timed_from.reset();
+    run({fmt::format("SELECT {}({}) FROM sbtest1 WHERE id = ", plan_.dialect.sleep, slow ? "0.05" : "0")});
+  }
+
   void mixed() {
     if (draw(10) == 0) {
       run(increment);
@@ -177,11 +183,19 @@ class Client {
 };
 
 using Workload = void (Client::*)();
-const std::map<std::string, Workload> workloads{
-    {"point", &Client::point},       {"named", &Client::named}, {"new-names", &Client::new_name},
-    {"slow", &Client::slow},         {"mixed", &Client::mixed}, {"after-write", &Client::after_write},
-    {"write", &Client::write},       {"rows", &Client::rows},   {"big", &Client::big},
-    {"connect", &Client::reconnect}, {"orm", &Client::orm},     {"distinct", &Client::distinct}};
+const std::map<std::string, Workload> workloads{{"point", &Client::point},
+                                                {"named", &Client::named},
+                                                {"new-names", &Client::new_name},
+                                                {"slow", &Client::slow},
+                                                {"mixed", &Client::mixed},
+                                                {"after-write", &Client::after_write},
+                                                {"write", &Client::write},
+                                                {"rows", &Client::rows},
+                                                {"big", &Client::big},
+                                                {"connect", &Client::reconnect},
+                                                {"orm", &Client::orm},
+                                                {"distinct", &Client::distinct},
+                                                {"turns-slow", &Client::turns_slow}};
 
 class Meter {
  public:

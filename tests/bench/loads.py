@@ -60,14 +60,25 @@ def point_selects(clients: int) -> Load:
     return load
 
 
-def copy_out(setup: Setup, endpoint: Endpoint, seconds: int) -> Ticks:
+def _copies(setup: Setup, endpoint: Endpoint, seconds: int, statement: str, first: Sequence[str] = ()) -> Ticks:
     """By psql, as pgbench cannot run COPY."""
     copies = 10
     psql = [str(setup.cluster.programs / "psql"), "-Xq", "-o", "/dev/null", setup.cluster.url(endpoint.port)]
     for _ in range(seconds):
         start = time.monotonic()
-        output_of([*psql, *copies * ["-c", "COPY sbtest1 TO STDOUT"]])
+        output_of([*psql, *first, *copies * ["-c", statement]])
         yield {"rate": copies / (time.monotonic() - start)}
+
+
+def copy_out(setup: Setup, endpoint: Endpoint, seconds: int) -> Ticks:
+    yield from _copies(setup, endpoint, seconds, "COPY sbtest1 TO STDOUT")
+
+
+def copy_in(setup: Setup, endpoint: Endpoint, seconds: int) -> Ticks:
+    with tempfile.NamedTemporaryFile("w") as rows:
+        print(*(f"{row}\t{row:0180}" for row in range(ROWS)), sep="\n", file=rows, flush=True)
+        table = ["-c", "CREATE TEMPORARY TABLE copied (id integer, c text)"]
+        yield from _copies(setup, endpoint, seconds, f"\\copy copied FROM '{rows.name}'", table)
 
 
 @functools.cache

@@ -20,7 +20,7 @@ from contenders import (
     TWO_THREADS,
     Contender,
 )
-from loads import copy_out, generated, point_selects
+from loads import copy_in, copy_out, generated, point_selects
 from measures import Figure, Figures, Measure
 
 Round = Mapping[str, Figures]  # by contender
@@ -92,7 +92,12 @@ def _against_pgbouncer(name: str, about: str, workload: str, tls: bool = False) 
     return Scenario(name, about, _work(workload), (HAPROXY, PGBOUNCER, PROXYSQL, *OURS), targets, HAPROXY, tls=tls)
 
 
-def _bulk(name: str, about: str, measure: Measure, postgres_only: bool = False) -> Scenario:
+def _slow(name: str, about: str) -> Scenario:
+    targets = [at_most(5000, excess(ours, m.P99, HAPROXY)) for ours in OURS]
+    return Scenario(name, about, _work(name), (HAPROXY, *OURS), targets, HAPROXY, charted=(m.P99,))
+
+
+def _bulk(name: str, about: str, measure: Measure, postgres_only: bool = False, on_source: bool = False) -> Scenario:
     return Scenario(
         name,
         about,
@@ -102,11 +107,12 @@ def _bulk(name: str, about: str, measure: Measure, postgres_only: bool = False) 
         HAPROXY,
         modes=("text",) if postgres_only else ("text", "prepared"),
         dialects=("postgres",) if postgres_only else DIALECTS,
+        on_source=on_source,
     )
 
 
 def _lag(seconds: int, least_on_replicas: float | None) -> Scenario:
-    targets = [at_most(0, figure(ours, kind)) for ours in (EVERYONE, TOKENS, NAMES) for kind in VIOLATIONS]
+    targets = [at_most(0, figure(ours, kind)) for ours in (EVERYONE, TOKENS, NAMES) for kind in (*VIOLATIONS, m.ERRORS)]
     if least_on_replicas is not None:
         targets += [at_least(least_on_replicas, figure(ours, m.ON_REPLICAS)) for ours in (TOKENS, NAMES)]
     return Scenario(
@@ -168,15 +174,8 @@ SCENARIOS = (
         modes=("text",),
     ),
     _size("million-names", "one read under each of a million names", m.million_names, (NAMES,), {m.GROWTH: 256}),
-    Scenario(
-        "slow",
-        "point selects, 32 clients; one in a hundred takes 50 ms, and the times are the others'",
-        _work("slow"),
-        (HAPROXY, *OURS),
-        [at_most(5000, excess(ours, m.P99, HAPROXY)) for ours in OURS],
-        HAPROXY,
-        charted=(m.P99,),
-    ),
+    _slow("slow", "point selects, 32 clients; one in a hundred takes 50 ms, and the times are the others'"),
+    _slow("turns-slow", "the same, where only a literal tells the slow read from the others"),
     Scenario(
         "mixed",
         "90% reads and 10% writes, 32 clients; by-hand asks the Source, waits on the Replica, then reads",
@@ -214,6 +213,7 @@ SCENARIOS = (
     ),
     _bulk("rows", "results of 100,000 rows, 2 clients", _work("rows", 2)),
     _bulk("copy", "COPY of 100,000 rows to one client", m.under(copy_out, 1), postgres_only=True),
+    _bulk("copy-in", "COPY of 100,000 rows from one client", m.under(copy_in, 1), postgres_only=True, on_source=True),
     _bulk("big-statement", "reads whose text is 1 MB long, 2 clients", _work("big", 2)),
     _against_pgbouncer("tls", "point selects, 32 clients over TLS, which HAProxy leaves to the server", "point", True),
     _against_pgbouncer("connect", "a new connection for each point select, 32 clients", "connect"),
