@@ -33,7 +33,9 @@ std::string proxy_yaml(const Sequence& sequence, Replicas state) {
                    {"tls.clients.key_file", cluster().setting("TLS_KEY")}});
   if (!environment("TIDEMARK_TEST_LENDING").empty())
     settings.insert({{"pool.mode", "transaction"}, {"pool.source_connections", "4"}});
-  std::string yaml = environment("TIDEMARK_TEST_YAML") + "\n";
+  for (const std::string& line : split(environment("TIDEMARK_TEST_YAML"), "\n"))
+    settings.emplace(line.substr(0, line.find(':')), line.substr(line.find(':') + 1));
+  std::string yaml;
   for (const auto& [key, value] : settings) yaml += fmt::format("{}: {}\n", key, value);
   return yaml;
 }
