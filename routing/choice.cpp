@@ -41,7 +41,6 @@ std::optional<Choice> run_early(const Cluster& cluster, const Read& read, std::s
   const std::optional<ServerIndex> replica = best_replica(cluster, read, so_far, turn);
   if (!replica) return std::nullopt;
   Choice choice = run_on(*replica);
-  choice.demand.source_after = read.floor.latest_inexact();
   choice.early = history.version();
   return choice;
 }

@@ -88,9 +88,8 @@ void Dispatcher::submit(const Request& request) {
   read_.arrived = now;
   read_.refused.reset();
   captures_ = 0;
-  waited_ = refusing_ = false;
+  waited_ = ran_early_ = refusing_ = false;
   may_share_ = true;
-  early_.reset();
   stage_ = Stage::vouching;
   ++ticket_;
   stop_waiting();
@@ -134,6 +133,9 @@ void Dispatcher::look_again() {
       return take_token(now);
     case Stage::choosing:
       return choose(now);
+    case Stage::borrowing:
+    case Stage::running:
+      return follow_early();
     case Stage::confirming:
       return confirm(now);
     case Stage::storing:
@@ -229,14 +231,6 @@ void Dispatcher::replied(const Reply& reply) {
   take_reply(reply, now);
 }
 
-void Dispatcher::replied_early(const Reply& reply, std::string bytes) {
-  const Time now = net::Clock::now();
-  leave_relay(reply, now);
-  early_->reply = reply;
-  early_->bytes = std::move(bytes);
-  confirm(now);
-}
-
 void Dispatcher::leave_relay(const Reply& reply, Time now) {
   const Link& link = std::exchange(relay_, nullptr)->connection().link();
   if (route_.role != Role::replica || refusing_) return;
@@ -244,12 +238,12 @@ void Dispatcher::leave_relay(const Reply& reply, Time now) {
                            reply.streamed ? Duration::max() : now - std::max(sent_, link.head_since()));
 }
 
-void Dispatcher::take_reply(const Reply& reply, Time now) {
+void Dispatcher::take_reply(const Reply& reply, Time replied) {
   const sql::Traits& traits = facts().traits;
   const bool was_open = transaction_.place == Place::source;
-  finished_ = now;
+  finished_ = replied;
   if (!refusing_) {
-    worker_.metrics.statement(route_.server, route_.role, route_.reason, now - sent_);
+    worker_.metrics.statement(route_.server, route_.role, route_.reason, replied - sent_);
     if (route_.role == Role::source && (facts().kind == Kind::read || facts().kind == Kind::source_read) &&
         !request_.prepares) {
       worker_.staying.note(facts().fingerprint, route_.reason, [&] {
@@ -265,12 +259,12 @@ void Dispatcher::take_reply(const Reply& reply, Time now) {
   follow_transaction(reply);
   if (refusing_ || request_.prepares) return finish();
 
-  routing::Mark mark{run_, now, {}};
+  routing::Mark mark{run_, replied, {}};
   if (route_.role == Role::replica) {
     if (!traits.reads_data && plan_.floor == Plan::Floor::none) return finish();
     return leave_mark(mark);
   }
-  if (traits.may_commit && transaction_.place != Place::source) worker_.last_write = now;
+  if (traits.may_commit && transaction_.place != Place::source) worker_.last_write = replied;
   // Only these statements' GTIDs cover all that they saw and committed.
   const bool plain_write =
       (facts().kind == Kind::write || facts().kind == Kind::commit) && !reply.failed && !reply.returned_rows;
@@ -340,7 +334,7 @@ void Dispatcher::refuse(const SqlError& error) {
   worker_.metrics.error(error.sqlstate);
   Pooled* const open = transaction_connection();
   refusing_ = true;
-  early_.reset();
+  if (std::exchange(early_, nullptr)) stop_waiting();
   can_retry_ = false;
   stage_ = Stage::running;
   if (open != nullptr) route_.role = open->role();

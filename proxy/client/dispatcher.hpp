@@ -12,7 +12,7 @@
 namespace tidemark {
 
 // Takes one client's requests, one at a time, from its frontend to a server and back. The stages of a request are
-// spread by subject over dispatcher.cpp, dispatcher_servers.cpp and dispatcher_floors.cpp.
+// spread by subject over dispatcher.cpp and dispatcher_*.cpp.
 class Dispatcher final : private Borrower, private Waiter {
  public:
   enum class Setback : std::uint8_t { refused, dropped, evicted };
@@ -55,7 +55,7 @@ class Dispatcher final : private Borrower, private Waiter {
   Relay* relay() { return relay_; }
   void replied(const Reply& reply);
   // A read that runs early keeps its reply from the client until it is confirmed.
-  bool is_unconfirmed();
+  bool is_unconfirmed() const { return early_ != nullptr; }
   void replied_early(const Reply& reply, std::string bytes);
   void retry(Setback setback);
   void reply_lost(const SqlError& why);
@@ -88,6 +88,7 @@ class Dispatcher final : private Borrower, private Waiter {
     std::uint64_t version = 0;
     Reply reply = {};
     std::string bytes = {};
+    Time replied{};
   };
 
   // dispatcher.cpp
@@ -97,7 +98,7 @@ class Dispatcher final : private Borrower, private Waiter {
   void count_as_waiting(bool waiting);
   void answer_here(const std::optional<std::string>& token = {});
   void leave_relay(const Reply& reply, Time now);
-  void take_reply(const Reply& reply, Time now);
+  void take_reply(const Reply& reply, Time replied);
   void follow_transaction(const Reply& reply);
   void refuse(const SqlError& error);
   void finish();
@@ -115,7 +116,8 @@ class Dispatcher final : private Borrower, private Waiter {
 
   // dispatcher_servers.cpp
   void choose(Time now);
-  void confirm(Time now);
+  bool has_room_to_wait() const;
+  void wait_for_server(Stage stage, Time until, const routing::Demand& demand);
   void take_source(ServerIndex server, Time now);
   void capture();
   void deliver_to_source(Time now);
@@ -131,6 +133,13 @@ class Dispatcher final : private Borrower, private Waiter {
   void on_not_lent(const std::optional<SqlError>& why) override;
   void on_held_lost(Pooled& connection, const SqlError& why) override;
   void on_notification(std::string_view message) override { frontend_.notified(message); }
+
+  // dispatcher_early.cpp
+  bool may_run_early(bool is_short) const;
+  void run_early(std::uint64_t version);
+  void follow_early();
+  void confirm(Time now);
+  routing::Demand early_demand() const { return {.source_after = read_.floor.latest_inexact(), .replicas = {}}; }
 
   // dispatcher_floors.cpp
   void vouch(Time now);
@@ -176,7 +185,7 @@ class Dispatcher final : private Borrower, private Waiter {
   Plan plan_;
   routing::Read read_;
   Route route_;
-  std::optional<Early> early_;
+  std::unique_ptr<Early> early_;
   routing::RunId run_ = routing::no_run;
   Relay* relay_ = nullptr;
   Time sent_{};
@@ -186,6 +195,7 @@ class Dispatcher final : private Borrower, private Waiter {
   std::size_t stores_owed_ = 0;
   std::uint8_t captures_ = 0;
   bool waited_ = false;
+  bool ran_early_ = false;
   bool counted_as_waiting_ = false;
   bool can_retry_ = false;
   bool may_share_ = false;

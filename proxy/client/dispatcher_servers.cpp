@@ -34,21 +34,14 @@ void Dispatcher::choose(Time now) {
   }
   const bool is_short =
       may_share_ && plan_.target == Target::replica && worker_.short_reads.is_short(facts().fingerprint);
-  // Once at most, and not when a write that the probes have yet to see is sure to refute it.
-  read_.may_run_early = is_short && !waited_ && worker_.last_write < cluster.history().probed_at();
-  early_.reset();
+  read_.may_run_early = may_run_early(is_short);
+  if (std::exchange(early_, nullptr)) stop_waiting();
   const routing::Choice choice =
       routing::choose(cluster, worker_.config().reads.policy, read_, now, worker_.next_turn());
-  if (choice.action == routing::Choice::Action::wait) {
-    if (!std::exchange(waited_, true) &&
-        worker_.waiting_reads * worker_.config().threads >= worker_.config().limits.waiting_reads) {
-      return refuse({"TM001", 50001,
-                     "tidemark: too many statements are waiting for a server; the limit is limits.waiting_reads"});
-    }
-    return wait(Stage::choosing, choice.until, choice.demand);
-  }
+  if (choice.action == routing::Choice::Action::wait)
+    return wait_for_server(Stage::choosing, choice.until, choice.demand);
   if (choice.action == routing::Choice::Action::lost) return tell_of_loss(now);
-  if (!read_.floor.empty()) worker_.metrics.read_waited(waited_ ? now - read_.arrived : Duration{});
+  if (!read_.floor.empty() && !choice.early) worker_.metrics.read_waited(waited_ ? now - read_.arrived : Duration{});
   if (choice.diverted == Reason::lag && !read_.floor.empty()) worker_.metrics.read_timed_out();
   if (choice.action == routing::Choice::Action::fail) {
     if (!cluster.source()) return refuse(no_source(worker_));
@@ -64,33 +57,17 @@ void Dispatcher::choose(Time now) {
   route_ = {choice.server, Role::replica, plan_.reason};
   stage_ = Stage::borrowing;
   replica_loan_.short_read = is_short;
-  if (choice.early) {
-    early_ = {*choice.early};
-    worker_.room.ask_source(choice.demand.source_after);
-  }
+  if (choice.early) run_early(*choice.early);
   worker_.pool(choice.server).borrow(replica_loan_, *this, now);
 }
 
-// A confirmation is final, whatever the Source does afterwards.
-bool Dispatcher::is_unconfirmed() {
-  if (early_ &&
-      routing::confirm(worker_.cluster(), read_, route_.server, early_->version) == routing::Confirmation::confirmed)
-    early_.reset();
-  return early_.has_value();
+bool Dispatcher::has_room_to_wait() const {
+  return worker_.waiting_reads * worker_.config().threads < worker_.config().limits.waiting_reads;
 }
 
-void Dispatcher::confirm(Time now) {
-  const routing::Confirmation confirmation = routing::confirm(worker_.cluster(), read_, route_.server, early_->version);
-  const Time deadline = read_.arrived + worker_.config().reads.policy.deadline;
-  if (confirmation == routing::Confirmation::pending && now < deadline) return wait(Stage::confirming, deadline);
-  const Early early = *std::exchange(early_, std::nullopt);
-  if (confirmation == routing::Confirmation::confirmed) {
-    frontend_.pass_on(early.bytes);
-    return take_reply(early.reply, now);
-  }
-  worker_.metrics.read_retried();
-  waited_ = true;
-  choose(now);
+void Dispatcher::wait_for_server(Stage stage, Time until, const routing::Demand& demand) {
+  if (std::exchange(waited_, true) || has_room_to_wait()) return wait(stage, until, demand);
+  refuse({"TM001", 50001, "tidemark: too many statements are waiting for a server; the limit is limits.waiting_reads"});
 }
 
 void Dispatcher::take_source(ServerIndex server, Time now) {
@@ -257,7 +234,9 @@ void Dispatcher::reply_lost(const SqlError& why) {
 void Dispatcher::cancel(std::function<void()> done) {
   const bool waiting = (stage_ >= Stage::vouching && stage_ <= Stage::borrowing) || stage_ == Stage::confirming;
   Pooled* const connection = stage_ == Stage::running ? &relay_->connection() : nullptr;
-  if (connection != nullptr && !(relay_->can_retry() && (connection->is_shared() || connection->link().owed() > 1))) {
+  // The server's own error for an early read could be dropped with the rest of its reply.
+  if (connection != nullptr && !early_ &&
+      !(relay_->can_retry() && (connection->is_shared() || connection->link().owed() > 1))) {
     // The cancel may arrive late, so nobody else must be on this connection by then.
     can_retry_ = false;
     connection->doom();

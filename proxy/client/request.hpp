@@ -17,6 +17,7 @@ struct Request {
   bool aside = false;                      // MySQL: it neither starts nor joins a transaction
   bool prepares = false;                   // MySQL: the statement is prepared, not run
   std::uint64_t parse_context = 0;         // MySQL: of a statement that was prepared earlier
+  bool defines = false;                    // PostgreSQL: what the reply says of a statement is remembered
 };
 
 // How a server's reply ended.

@@ -158,15 +158,14 @@ bool Client::next_request() {
   }
   const auto prepares = [](const Item& item) { return item.type == frontend::parse && !item.statement->name.empty(); };
   Request request = batch_.request();
-  if (statements_.all().size() >= worker_.config().limits.prepared_statements &&
-      std::any_of(batch_.items().begin(), batch_.items().end(), prepares)) {
+  request.defines = std::any_of(batch_.items().begin(), batch_.items().end(), prepares);
+  if (statements_.all().size() >= worker_.config().limits.prepared_statements && request.defines) {
     static const SqlError too_many{"54000", 0,
                                    "tidemark: this connection has limits.prepared_statements prepared statements"};
     request.refusal = &too_many;
   }
   // Only the Source knows whether SQL has taken the name.
-  if (prepares_in_sql_ && std::any_of(batch_.items().begin(), batch_.items().end(), prepares))
-    request.source_only = Reason::session_state;
+  if (prepares_in_sql_ && request.defines) request.source_only = Reason::session_state;
   skipping_ = false;
   completed_ = 0;
   submit(request, batch_.size());

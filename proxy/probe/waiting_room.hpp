@@ -34,17 +34,10 @@ class WaitingRoom {
     on_demand_();
   }
 
-  // For a read that does not wait meanwhile.
-  void ask_source(routing::Time after) {
-    asked_source_ = std::max(asked_source_, after);
-    demand_.source_after = std::max(demand_.source_after, after);
-    on_demand_();
-  }
-
   void wake() {
     List woken;
     woken.swap(waiters_);
-    demand_ = {.source_after = asked_source_, .replicas = {}};
+    demand_ = {};
     while (!woken.empty()) {
       Waiter& waiter = woken.front();
       woken.pop_front();
@@ -62,7 +55,6 @@ class WaitingRoom {
   net::Timer timer_;
   List waiters_;
   routing::Demand demand_;
-  routing::Time asked_source_ = routing::never;
 };
 
 }  // namespace tidemark

@@ -115,9 +115,9 @@ void Pooled::doom() {
 }
 
 void Pooled::abandoned() {
-  // A short read is over sooner than it could be cancelled.
-  if (gone_ || (shared_ && !doomed_) || link_->has_client() || holder_ != nullptr) return;
-
+  if (gone_ || link_->has_client() || holder_ != nullptr) return;
+  // A short read is over sooner than it could be cancelled. The pool comes back to one that is not.
+  if (shared_ && !doomed_) return pool_.timer_.set_by(net::Clock::now());
   if (role_ == Role::replica) link_->cancel({});
   pool_.remove(*this);
   pool_.timer_.set_by(net::Clock::now());

@@ -1,4 +1,4 @@
-// Server connections that are lost, given back or shared under a client.
+// Server connections that are lost or given back under a client.
 #include "tests/integration/scenario.hpp"
 
 namespace tidemark::test {
@@ -7,11 +7,6 @@ namespace {
 long held(const Proxy& proxy) {
   const Labels labels{{"server", cluster().address(Server::source)}, {"state", "held"}};
   return static_cast<long>(proxy.metric("tidemark_pool_connections", labels));
-}
-
-// The same fingerprint for any time.
-std::string sleeping_read(const std::string& seconds) {
-  return fmt::format("SELECT {}({}), n FROM counter WHERE id = 1", by_dialect("pg_sleep", "SLEEP"), seconds);
 }
 
 }  // namespace
@@ -57,23 +52,6 @@ TEST_CASE_FIXTURE(Scenario, "a client that has only read gives its Source connec
   const std::string zone = by_dialect("current_setting('TimeZone')", "@@time_zone");
   CHECK(client.value("SELECT " + zone + " FROM counter WHERE id = 1 FOR UPDATE") == by_dialect("Asia/Tokyo", "+09:00"));
   CHECK(client.route().role == "source");
-}
-
-TEST_CASE_FIXTURE(Scenario, "a read that turns slow does not hold up the one that shares its connection") {
-  const Proxy proxy(ProxyOptions{.yaml = reads("connection", replicas_only), .replicas = {Server::replica1}});
-  Connection slow = proxy.connect();
-  Connection quick = proxy.connect();
-  // A quick read must find the slow one still on a shared connection, which a busy machine does not always allow.
-  wait_until("a read was moved off a shared connection", [&] {
-    for (int round = 0; round < 20; ++round) quick.run(sleeping_read("0"));
-    const double retries = proxy.metric("tidemark_read_retries_total");
-    slow.send(sleeping_read("1"));
-    for (int round = 0; round < 20; ++round) quick.run(sleeping_read("0"));
-    const bool overtook = !slow.answered();
-    CHECK(slow.await().ok());
-    return overtook && proxy.metric("tidemark_read_retries_total") > retries;
-  });
-  CHECK(quick.route().role == "replica");
 }
 
 TEST_CASE_FIXTURE(Scenario, "a transaction on a Replica that hangs ends") {

@@ -48,6 +48,12 @@ std::string login_header(unsigned size) {
   return on_postgres() ? std::string{byte(3), byte(2), byte(1), byte(0)} : std::string{byte(0), byte(1), byte(2), 1};
 }
 
+// An allocation past the cap fails, which ends the proxy.
+void cap_memory(const Proxy& proxy) {
+  constexpr rlimit cap{memory_cap_kib << 10, memory_cap_kib << 10};
+  REQUIRE(prlimit(proxy.pid(), RLIMIT_DATA, &cap, nullptr) == 0);
+}
+
 void check_unharmed(Connection& client) {
   const long before = read(client).n;
   client.run(increment);
@@ -248,6 +254,7 @@ TEST_CASE_FIXTURE(Scenario, "5,000 broken or silent logins leave a good client u
                                             login_header(0xffffff),
                                             login_header(largest) + std::string(largest - 10, 'x')};
   const Proxy proxy("limits: {login_time: 3s}");
+  cap_memory(proxy);
   Connection good = proxy.connect();
   std::list<RawClient> broken;
   while (broken.size() < 5000) {
@@ -264,6 +271,7 @@ TEST_CASE_FIXTURE(Scenario, "5,000 broken or silent logins leave a good client u
 
 TEST_CASE_FIXTURE(ManyRows, "a gibibyte for a slow reader leaves a good client unharmed") {
   const Proxy proxy(reads("everyone", replicas_only));
+  cap_memory(proxy);
   Connection good = proxy.connect();
   SlowReader reader(proxy, 1024);
   CHECK(reader.on_replica());
@@ -286,6 +294,7 @@ TEST_CASE_FIXTURE(Scenario, "very large and very deep statements get the Source'
       {"deep comments", "SELECT n FROM counter " + repeated("/* ", depth) + repeated("*/ ", depth)},
       {"many statements", repeated("SELECT n FROM counter WHERE id = 2;", 2000)}};
   const Proxy proxy;
+  cap_memory(proxy);
   Connection good = proxy.connect();
   Connection extreme = proxy.connect();
   for (const auto& statement : statements) {

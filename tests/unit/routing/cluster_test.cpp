@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(Servers, "a read runs early only while the Source is quiet, an
   for (int time = 1; time <= 20; ++time) source(time, up_to(5));
   const Choice early = arrive_early(21);
   REQUIRE(early.early);
-  CHECK(early.demand.source_after == at(21));
+
   const auto confirmation = [&] { return confirm(cluster, read, early.server, early.early.value_or(0)); };
   CHECK(confirmation() == Confirmation::pending);
   SUBCASE("the Source has not moved") {

@@ -1,0 +1,169 @@
+// Short reads share Replica connections and run ahead of their probes. Here one of them turns out not to be short.
+#include <libpq-fe.h>
+#include <mysql.h>
+
+#include <atomic>
+#include <future>
+
+#include "tests/integration/scenario.hpp"
+#include "tests/support/forwarder.hpp"
+
+namespace tidemark::test {
+namespace {
+
+// The same fingerprint for any time and size.
+std::string varying_read(const std::string& seconds, std::size_t size = 0) {
+  return fmt::format("SELECT n, {}({}), repeat('x', {}) FROM counter WHERE id = 1", by_dialect("pg_sleep", "SLEEP"),
+                     seconds, size);
+}
+
+void prove_short(Connection& client) {
+  for (int round = 0; round < 40; ++round) client.run(varying_read("0"));
+}
+
+ProxyOptions one_replica(const std::string& scope) {
+  return {.yaml = reads(scope, replicas_only), .replicas = {Server::replica1}};
+}
+
+// Made before the statement is sent, since a connection that runs one may not be touched.
+class Canceller {
+ public:
+  Canceller(const Proxy& proxy, Connection& client)
+      : other_(proxy.connect()),
+        key_(on_postgres() ? PQgetCancel(client.libpq()) : nullptr, PQfreeCancel),
+        id_(on_postgres() ? 0 : mysql_thread_id(client.libmariadb())) {}
+
+  void cancel() {
+    std::array<char, 256> error{};
+    if (key_) {
+      REQUIRE(PQcancel(key_.get(), error.data(), error.size()) == 1);
+    } else {
+      other_.run(fmt::format("KILL QUERY {}", id_));
+    }
+  }
+
+ private:
+  Connection other_;
+  std::unique_ptr<PGcancel, void (*)(PGcancel*)> key_;
+  unsigned long id_;
+};
+
+void wait_sleeping(bool sleeping = true) {
+  Connection replica = cluster().admin(Server::replica1);
+  const std::string count =
+      by_dialect("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+                 "SELECT count(*) FROM information_schema.processlist WHERE state = 'User sleep'");
+  REQUIRE(eventually([&] { return (replica.number(count) > 0) == sleeping; }, 20s));
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Scenario, "a read that turns slow does not hold up the one that shares its connection") {
+  const Proxy proxy(one_replica("connection"));
+  Connection slow = proxy.connect();
+  Connection quick = proxy.connect();
+  // A quick read must find the slow one still on a shared connection, which a busy machine does not always allow.
+  wait_until("a read was moved off a shared connection", [&] {
+    prove_short(quick);
+    const double retries = proxy.metric("tidemark_read_retries_total");
+    slow.send(varying_read("1"));
+    prove_short(quick);
+    const bool overtook = !slow.answered();
+    CHECK(slow.await().ok());
+    return overtook && proxy.metric("tidemark_read_retries_total") > retries;
+  });
+  CHECK(quick.route().role == "replica");
+}
+
+TEST_CASE_FIXTURE(Scenario, "a client that stops reading does not hold up those that share its connection") {
+  const Proxy proxy(one_replica(each_scope()));
+  Connection deaf = proxy.connect();
+  Connection quick = proxy.connect();
+  prove_short(quick);
+  const std::string sql = varying_read("0", 32 << 20);
+  REQUIRE((on_postgres() ? PQsendQuery(deaf.libpq(), sql.c_str()) == 1
+                         : mysql_send_query(deaf.libmariadb(), sql.data(), sql.size()) == 0));
+  const auto end = std::chrono::steady_clock::now() + 1s;
+  while (std::chrono::steady_clock::now() < end) CHECK(quick.number(varying_read("0")) == 0);
+  CHECK(quick.route().role == "replica");
+  CHECK(proxy.peak_kib() < 48 << 10);
+}
+
+TEST_CASE_FIXTURE(Scenario, "a cancel on a shared connection hits only its owner") {
+  const Proxy proxy(one_replica(each_scope()));
+  Connection owner = proxy.connect();
+  Connection neighbour = proxy.connect();
+  Canceller canceller(proxy, owner);
+  prove_short(neighbour);
+  std::atomic<bool> done = false;
+  auto failures = std::async(std::launch::async, [&] {
+    long count = 0;
+    const auto end = std::chrono::steady_clock::now() + 60s;
+    while (!done && std::chrono::steady_clock::now() < end) {
+      const Result result = neighbour.query(varying_read("0"));
+      count += result.ok() && result.value(1) != "1" ? 0 : 1;  // MySQL's SLEEP answers 1 when it is killed
+    }
+    return count;
+  });
+  int cancelled = 0;
+  for (int round = 0; round < 40; ++round) {
+    owner.send(varying_read("1"));
+    for (int again = 0; again < 200 && !owner.answered(std::chrono::milliseconds(round % 4 + again)); ++again)
+      canceller.cancel();
+    const Result result = owner.await();
+    CHECK_FALSE(result.lost_connection());
+    cancelled += result.ok() ? 0 : 1;
+  }
+  done = true;
+  CHECK(failures.get() == 0);
+  CHECK(cancelled > 0);
+  CHECK(neighbour.route().role == "replica");
+}
+
+TEST_CASE_FIXTURE(Scenario, "a read that ran too early, and is cancelled, does not run again") {
+  const Proxy proxy(one_replica("everyone"));
+  Connection client = proxy.connect();
+  Connection other = proxy.connect();
+  Canceller canceller(proxy, client);
+  prove_short(client);
+  source.run(other_write);
+  client.send(varying_read("40"));
+  wait_sleeping();
+  prove_short(other);
+  canceller.cancel();
+  CHECK(client.answered(20s));
+  CHECK_FALSE(client.await().lost_connection());
+  wait_sleeping(false);
+}
+
+TEST_CASE_FIXTURE(Scenario, "a read that its probe has confirmed is not run again for a later write") {
+  const Proxy proxy(one_replica("everyone"));
+  Connection client = proxy.connect();
+  prove_short(client);
+  client.send(varying_read("2"));
+  wait_sleeping();
+  proxy.connect().run(read_sql());  // its probe follows the other's
+  source.run(increment);
+  CHECK(client.await().number() == 0);
+}
+
+TEST_CASE_FIXTURE(Scenario, "no read of everyone's is answered while its probe is not") {
+  Forwarder link(cluster().port(Server::source));
+  ProxyOptions options = one_replica("everyone");
+  options.through[Server::source] = link.port();
+  const Proxy proxy(options);
+  Connection client = proxy.connect();
+  prove_short(client);
+  link.set(Forwarder::State::black_hole);
+  source.run(increment);
+  cluster().pause(Server::replica1);
+  source.run(increment);
+  client.send(varying_read("0"));
+  CHECK_FALSE(client.answered(a_while));
+  link.set(Forwarder::State::open);
+  cluster().resume(Server::replica1);
+  CHECK(client.await().number() == 2);
+  CHECK(client.route().role == "replica");
+}
+
+}  // namespace tidemark::test
