@@ -106,6 +106,9 @@ Login::Step ClientLogin::check(std::string& out) {
     packet.byte(marker::more_login_data).bytes(sha2::scramble_accepted);
     sequence_ = packet.finish();
   }
+  // This object lasts as long as the connection, for COM_CHANGE_USER.
+  std::string().swap(answer_.data);
+  if (hello_.program_name().empty()) std::string().swap(hello_.attributes);
   return Step::done;
 }
 

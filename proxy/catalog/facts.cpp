@@ -97,6 +97,7 @@ void Facts::take(const sql::Statement& statement, const sql::Syntax& syntax, con
 }
 
 void Facts::add(const Facts& next) {
+  large = large || next.large;
   if (next.kind != Kind::read && (kind == Kind::read || next.kind == Kind::write)) reason = next.reason;
   if (kind == Kind::read && reason == Reason::no_data) reason = next.reason;
   if (kind != Kind::read || next.kind != Kind::read) kind = Kind::other;

@@ -58,6 +58,7 @@ struct Facts {
   Reason reason = Reason::not_understood;
   sql::Traits traits = {};
   bool fits_replica_transaction = false;  // it can run in a read-only transaction on a Replica
+  bool large = false;                     // its text alone would hold up a shared connection
   sql::TransactionModes modes = {};
   std::uint64_t fingerprint = 0;
   std::uint64_t kill_id = 0;

@@ -100,6 +100,7 @@ void Client::hold_requests(bool held) {
 void Client::classify(std::string_view text, const sql::Syntax& syntax, Facts& facts) {
   sql::classify(text, syntax, worker_.scratch);
   facts.take(worker_.scratch, syntax, worker_.setup().rules);
+  facts.large = text.size() > SharedStatement::large_size;
 }
 
 void Client::on_input() {

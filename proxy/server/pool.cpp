@@ -16,6 +16,7 @@ constexpr Duration rest_time = milliseconds(1000);      // between logins that a
 constexpr Duration sharing_patience = milliseconds(4);  // the longest that a read waits behind others
 constexpr std::size_t max_sharers = 16;
 constexpr int max_queue_misses = 16;
+constexpr std::ptrdiff_t recent_connections = 8;
 // Under pool.mode: session, for the Source connections of clients that have only read.
 constexpr Duration parking_time = milliseconds(1000);
 constexpr std::ptrdiff_t max_parked = 16;
@@ -28,7 +29,7 @@ Pool::Pool(Worker& worker, ServerIndex server)
 Role Pool::role() const { return worker_.cluster().source() == server_ ? Role::source : Role::replica; }
 
 void Pool::borrow(const Loan& loan, Borrower& borrower, Time now) {
-  if (Pooled* const connection = queue_.empty() || loan.short_read ? find(loan, now) : nullptr)
+  if (Pooled* const connection = queue_.empty() || loan.short_read ? find(loan, borrower, now) : nullptr)
     return lend(*connection, loan, borrower, now);
   borrower.loan_ = loan;
   borrower.asked_ = now;
@@ -46,12 +47,19 @@ void Pool::withdraw(Borrower& borrower) {
   --borrower.loan_.account->shelf(server_).waiting;
 }
 
-Pooled* Pool::find(const Loan& loan, Time now) {
+Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
   Account::Shelf& shelf = loan.account->shelf(server_);
   if (loan.short_read) {
     for (Pooled* const connection : shelf.sharing) {
       if (connection->settings_ == loan.settings && connection->link_->owed() < max_sharers) return connection;
     }
+  } else {
+    // The one that it used last has its prepared statements.
+    const auto end = shelf.idle.rbegin() + std::min(std::ssize(shelf.idle), recent_connections);
+    const auto own = std::find_if(shelf.idle.rbegin(), end, [&](const Pooled* connection) {
+      return connection->last_borrower_ == &borrower && connection->settings_ == loan.settings;
+    });
+    if (own != end) return unshelve(shelf, own);
   }
   auto best = shelf.idle.rend();
   for (auto candidate = shelf.idle.rbegin(); candidate != shelf.idle.rend(); ++candidate) {
@@ -69,9 +77,12 @@ Pooled* Pool::find(const Loan& loan, Time now) {
     best = candidate;
     break;
   }
-  if (best == shelf.idle.rend()) return nullptr;
-  Pooled* const connection = *best;
-  shelf.idle.erase(std::next(best).base());
+  return best == shelf.idle.rend() ? nullptr : unshelve(shelf, best);
+}
+
+Pooled* Pool::unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place) {
+  Pooled* const connection = *place;
+  shelf.idle.erase(std::next(place).base());
   connection->shelved_ = false;
   return connection;
 }
@@ -82,6 +93,7 @@ void Pool::lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time n
     connection.hold(borrower);
   } else {
     connection.apply(loan.settings);
+    connection.last_borrower_ = &borrower;
     if (connection.shared_) {
       timer_.set_by(connection.since_ + sharing_patience);
     } else if (loan.short_read) {
@@ -102,9 +114,9 @@ void Pool::serve_queue(Time now) {
     if (next == queue_.end()) break;
     Borrower& borrower = *next;
     const bool starved = misses == 0 && now - borrower.asked_ >= turn_limit;
-    Pooled* connection = find(borrower.loan_, now);
+    Pooled* connection = find(borrower.loan_, borrower, now);
     if (connection == nullptr && borrower.loan_.settings && counted_ >= limit() && reclaim(*borrower.loan_.account)) {
-      connection = find(borrower.loan_, now);
+      connection = find(borrower.loan_, borrower, now);
     }
     if (connection != nullptr) {
       withdraw(borrower);

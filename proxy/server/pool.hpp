@@ -121,6 +121,7 @@ class Pooled final : private Link::Observer, public boost::intrusive::list_base_
   std::shared_ptr<const Settings> settings_;
   CustomSettings::Set custom_defined_;
   Borrower* holder_ = nullptr;
+  const Borrower* last_borrower_ = nullptr;  // only compared
   std::list<std::shared_ptr<Pooled>>::iterator place_;
   Time since_{};  // when it went idle, or took the first of the reads that it shares
   bool ready_ = false;
@@ -163,7 +164,8 @@ class Pool {
  private:
   friend class Pooled;
 
-  Pooled* find(const Loan& loan, Time now);
+  Pooled* find(const Loan& loan, const Borrower& borrower, Time now);
+  static Pooled* unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place);
   void lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now);
   void serve_queue(Time now);
   void open_for(Borrower& borrower, Time now);

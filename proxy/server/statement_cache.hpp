@@ -16,8 +16,9 @@ namespace tidemark {
 struct SharedStatement {
   std::string text;  // without Tidemark's tags
 
-  // Such text is mostly data, so it is hardly seen twice, and costly to compare or keep.
-  bool is_large() const { return text.size() > std::size_t{256} << 10; }
+  // Longer text is mostly data, so it is hardly seen twice, and costly to compare or keep.
+  static constexpr std::size_t large_size = std::size_t{256} << 10;
+  bool is_large() const { return text.size() > large_size; }
 };
 
 inline std::shared_ptr<const SharedStatement> share_statement(Interner<const SharedStatement>& known, std::string text,
