@@ -135,7 +135,7 @@ void Dispatcher::look_again() {
       return choose(now);
     case Stage::borrowing:
     case Stage::running:
-      return follow_early();
+      return follow_early(now);
     case Stage::confirming:
       return confirm(now);
     case Stage::storing:

@@ -137,7 +137,7 @@ class Dispatcher final : private Borrower, private Waiter {
   // dispatcher_early.cpp
   bool may_run_early(bool is_short) const;
   void run_early(std::uint64_t version);
-  void follow_early();
+  void follow_early(Time now);
   void confirm(Time now);
   routing::Demand early_demand() const { return {.source_after = read_.floor.latest_inexact(), .replicas = {}}; }
 

@@ -19,11 +19,15 @@ void Dispatcher::run_early(std::uint64_t version) {
 }
 
 // While it runs. A confirmation is final, whatever the Source does afterwards.
-void Dispatcher::follow_early() {
+void Dispatcher::follow_early(Time now) {
   if (!early_) return;
   const Confirmation confirmation = routing::confirm(worker_.cluster(), read_, route_.server, early_->version);
-  if (confirmation == Confirmation::pending) worker_.room.enter(*this, Time::max(), early_demand());
-  if (confirmation != Confirmation::confirmed) return;
+  if (confirmation == Confirmation::pending) return worker_.room.enter(*this, Time::max(), early_demand());
+  if (confirmation == Confirmation::refuted) {
+    // A short read is over sooner than it could be stopped.
+    const bool turned_slow = relay_ != nullptr && now - sent_ > ShortReads::limit;
+    return turned_slow ? relay_->evict() : worker_.room.enter(*this, now + ShortReads::limit);
+  }
   early_.reset();
   worker_.metrics.read_waited({});
 }

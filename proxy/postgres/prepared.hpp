@@ -41,7 +41,7 @@ class Statements {
     portals_.insert_or_assign(std::string(portal), prepared);
   }
   void close_portals() {
-    if (!portals_.empty()) portals_ = {};
+    if (!portals_.empty()) portals_ = ByName();
   }
   void close_portal(std::string_view name) {
     if (const auto found = portals_.find(name); found != portals_.end()) portals_.erase(found);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -29,7 +30,7 @@ inline std::shared_ptr<const SharedStatement> share_statement(Interner<const Sha
   return known.get((std::to_string(parse_context) + '\0' + own->text + '\0').append(types), [&] { return own; });
 }
 
-// The shared statements on one server connection. At most one is large.
+// The shared statements on one server connection.
 template <typename Handle>
 class StatementCache {
  public:
@@ -45,11 +46,10 @@ class StatementCache {
 
   // Returns the handle that had to make room, which the caller closes on the server.
   std::optional<Handle> put(const std::shared_ptr<const SharedStatement>& statement, Handle handle) {
-    auto old = places_.find(statement->is_large() ? std::exchange(large_, statement.get()) : statement.get());
-    if (old == places_.end() && entries_.size() == capacity) old = places_.find(entries_.front().statement.get());
+    auto old = places_.find(statement.get());
+    if (old == places_.end()) old = places_.find(victim_for(*statement));
     std::optional<Handle> evicted;
     if (old != places_.end()) {
-      if (old->first == large_ && !statement->is_large()) large_ = nullptr;
       evicted = std::move(old->second->handle);
       entries_.erase(old->second);
       places_.erase(old);
@@ -64,9 +64,18 @@ class StatementCache {
     Handle handle;
   };
 
+  // A large statement that no client has any more is never asked for again.
+  const SharedStatement* victim_for(const SharedStatement& newcomer) const {
+    const auto is_dead = [](const Entry& entry) {
+      return entry.statement->is_large() && entry.statement.use_count() == 1;
+    };
+    const auto dead = newcomer.is_large() ? std::find_if(entries_.begin(), entries_.end(), is_dead) : entries_.end();
+    if (dead != entries_.end()) return dead->statement.get();
+    return entries_.size() == capacity ? entries_.front().statement.get() : nullptr;
+  }
+
   std::list<Entry> entries_;  // the most recently used last
   std::unordered_map<const SharedStatement*, typename std::list<Entry>::iterator> places_;
-  const SharedStatement* large_ = nullptr;
 };
 
 }  // namespace tidemark

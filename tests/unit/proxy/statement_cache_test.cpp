@@ -17,7 +17,7 @@ TEST_CASE("a full cache drops the statement that was used longest ago") {
   CHECK(cache.find(share_statement(known, "0", 1)) == nullptr);
 }
 
-TEST_CASE("a cache keeps one large statement") {
+TEST_CASE("a large statement makes way for the next once no client has it") {
   Interner<const SharedStatement> known;
   const auto large = [&] { return share_statement(known, std::string(1 << 20, 'x'), 0); };
   StatementCache<int> cache;
@@ -25,8 +25,9 @@ TEST_CASE("a cache keeps one large statement") {
   CHECK_FALSE(cache.put(first, 1));
   CHECK_FALSE(cache.put(share_statement(known, "small", 0), 2));
   CHECK(cache.put(first, 3) == 1);
-  CHECK(cache.put(large(), 4) == 3);
-  CHECK(cache.find(first) == nullptr);
+  CHECK_FALSE(cache.put(large(), 4));
+  CHECK(cache.put(large(), 5) == 4);
+  CHECK(cache.find(first) != nullptr);
 }
 
 }  // namespace tidemark
