@@ -7,7 +7,9 @@ readonly semi_sync_timeout_ms=3600000
 # MySQL no longer knows the words for the two roles that MariaDB's variables still use.
 if [[ $DIALECT == mysql ]]; then
   daemon=$BIN/mysqld client=$BIN/mysql source_word=source replica_word=replica
-  change_source='CHANGE REPLICATION SOURCE TO' follow_by_gtid='SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1'
+  change_source='CHANGE REPLICATION SOURCE TO'
+  # By default a Replica gives its Source up after ten attempts, which here is ten seconds.
+  follow_by_gtid='SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1, SOURCE_RETRY_COUNT = 86400'
 else
   daemon=$BIN/mariadbd client=mariadb source_word=master replica_word=slave
   change_source='CHANGE MASTER TO' follow_by_gtid='MASTER_USE_GTID = slave_pos'
