@@ -16,7 +16,6 @@ namespace {
 
 using routing::parse_number;
 using routing::Position;
-using routing::take_field;
 
 bool is_on(std::string_view value) { return value != "0" && value != "OFF"; }
 
