@@ -1,6 +1,15 @@
 include(GNUInstallDirs)
 
 install(TARGETS tidemark)
+
+# The compiler's C++ runtime is newer than the distribution's, so the program brings it along.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6 OUTPUT_VARIABLE runtime
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${CMAKE_STRIP} --strip-unneeded -o ${PROJECT_BINARY_DIR}/libstdc++.stripped ${runtime}
+                COMMAND_ERROR_IS_FATAL ANY)
+install(FILES ${PROJECT_BINARY_DIR}/libstdc++.stripped DESTINATION lib/tidemark RENAME libstdc++.so.6)
+set_target_properties(tidemark PROPERTIES INSTALL_RPATH $ORIGIN/../lib/tidemark)
+
 install(FILES deploy/systemd/tidemark.service DESTINATION lib/systemd/system)
 install(FILES deploy/tidemark.example.yaml deploy/grafana/dashboard.json deploy/prometheus/alerts.yaml
         DESTINATION ${CMAKE_INSTALL_DATADIR}/tidemark)

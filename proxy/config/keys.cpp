@@ -290,7 +290,7 @@ std::string variable_of(const Key& key) {
   return name;
 }
 
-const Key& find_key(std::string_view name, const std::string& where) {
+const Key& find_key(std::string_view name, std::string_view where) {
   for (const Key& key : keys()) {
     if (key.is_open() ? name.starts_with(key.prefix()) && name != key.prefix() : key.name == name) return key;
   }

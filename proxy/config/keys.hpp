@@ -58,6 +58,6 @@ std::string variable_of(const Key& key);
 std::string readable_file(Draft& draft, const Value& value);
 
 // Throws ConfigError, with the nearest name, if there is no such key.
-const Key& find_key(std::string_view name, const std::string& where);
+const Key& find_key(std::string_view name, std::string_view where);
 
 }  // namespace tidemark::config

@@ -6,7 +6,7 @@ tidemark_library(tidemark_verify .)
 target_link_libraries(tidemark_verify PRIVATE tidemark_config tidemark_net PkgConfig::pqxx ${MYSQLCPPCONN} fmt::fmt
                                               nlohmann_json::nlohmann_json Threads::Threads)
 
-# Distributions build libpqxx as C++17, and in 7.8 its exceptions have another ABI under C++20 (jtv/libpqxx#732).
+# Distributions build libpqxx as C++17, and in 7.8 its exceptions have another ABI from C++20 on (jtv/libpqxx#732).
 set_source_files_properties(postgres.cpp PROPERTIES COMPILE_OPTIONS -std=c++17)
 
 # The benchmark's load generator uses these connections. It is declared here so that it builds without the tests.

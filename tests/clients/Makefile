@@ -2,7 +2,7 @@
 out := ../../build/clients
 manual := ../../docs/sessions.md
 snippets := tidemark.py tidemark_name.py tidemark.rb application_controller.rb tidemark.js Tidemark.java
-CXXFLAGS := -std=c++20 -Wall -Wextra -Wconversion -Werror
+CXXFLAGS := -std=c++23 -Wall -Wextra -Wconversion -Werror
 
 .DELETE_ON_ERROR:
 all: $(addprefix $(out)/,pqxx_flow connector_flow go_flow JdbcFlow.class) $(addprefix $(out)/snippets/,$(snippets)) \

@@ -94,6 +94,8 @@ class WithCluster(unittest.TestCase):
         version = output_of([binary, "--version"]).split()[1]
         self.assertIn(f"## {version}\n", (prefix / "share/doc/tidemark/CHANGELOG.md").read_text())
         self.assertNotIn(str(ROOT), output_of(["readelf", "--dynamic", binary]))
+        runtime = output_of(["ldd", binary]).split("libstdc++.so.6 => ")[1].split()[0]
+        self.assertEqual(Path(runtime).resolve(), (prefix / "lib/tidemark/libstdc++.so.6").resolve())
 
         example = (prefix / "share/tidemark/tidemark.example.yaml").read_text()
         config = prefix / "tidemark.yaml"
