@@ -21,7 +21,7 @@ Lock::Lock(const Config& config, Connection& connection) : sql_(config) {
                               sql_.literal(sql_("$table"))));
     key_ = std::to_string(routing::stable_hash(names.at(0) + "." + names.at(1)) & INT32_MAX);
   } else {
-    const std::string name = table.find('.') == table.npos ? config.database + "." + table : table;
+    const std::string name = !table.contains('.') ? config.database + "." + table : table;
     key_ = fmt::format("'tidemark_outbox_{:016x}'", routing::stable_hash(name));
   }
 }

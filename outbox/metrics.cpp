@@ -8,7 +8,7 @@ namespace tidemark::outbox {
 std::string render_metrics(std::span<const Figures> servers, const Figures* source) {
   using prometheus::MetricType;
   std::vector<prometheus::MetricFamily> families;
-  const auto add = [&](const char* name, MetricType type, const char* help, std::atomic<double> Figures::*figure) {
+  const auto add = [&](const char* name, MetricType type, const char* help, std::atomic<double> Figures::* figure) {
     prometheus::ClientMetric metric;  // the serializer reads the value that belongs to the type
     for (const Figures& server : servers) metric.counter.value += server.*figure;
     if (source != nullptr) metric.gauge.value = source->*figure;

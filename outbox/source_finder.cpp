@@ -84,7 +84,7 @@ bool SourceFinder::is_writable(Connection& connection, std::size_t server) const
   // Marking events on a Replica that was merely left writable would make it diverge.
   constexpr std::size_t sql_running_column = 11;
   const std::vector<Row> channels = connection.rows("SHOW REPLICA STATUS");
-  return std::none_of(channels.begin(), channels.end(), [](const Row& channel) {
+  return std::ranges::none_of(channels, [](const Row& channel) {
     return channel.size() > sql_running_column && channel[sql_running_column] == "Yes";
   });
 }

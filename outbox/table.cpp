@@ -77,7 +77,7 @@ bool Table::create() {
 
 // There is no cursor, so an event that commits late is found like any other.
 std::vector<Event> Table::fetch() {
-  const auto in_topic = [&](std::string_view field) { return options_.topic.find(field) != std::string::npos; };
+  const auto in_topic = [&](std::string_view field) { return options_.topic.contains(field); };
   std::string key =
       fmt::format("concat_ws('/', {}{}$aggregateid)", in_topic(aggregatetype_field) ? "$aggregatetype, " : "",
                   in_topic(type_field) ? "$type, " : "");
@@ -124,7 +124,7 @@ void Table::read_events(std::string_view condition, std::vector<Event>& events, 
 // PostgreSQL finds the rows by status and range. MySQL must use the primary key: a scan of the other index would wait
 // for the uncommitted insert at its end.
 std::string Table::among(std::span<const Seq> events, std::string_view statuses) const {
-  const auto [least, most] = std::minmax_element(events.begin(), events.end());
+  const auto [least, most] = std::ranges::minmax_element(events);
   const std::string list = fmt::to_string(fmt::join(events, ","));
   if (!sql_.postgres()) return fmt::format("$seq IN ({}) AND concat($status) IN ({})", list, statuses);
   return fmt::format("$status IN ({}) AND $seq BETWEEN {} AND {} AND $seq + 0 = ANY ('{{{}}}'::int8[])", statuses,

@@ -77,7 +77,7 @@ bool Cluster::shows_lost(const Server& server) const {
 }
 
 const Cluster::Server* Cluster::running(RunId run) const {
-  const auto found = std::find_if(servers_.begin(), servers_.end(), [&](const Server& s) { return s.run == run; });
+  const auto found = std::ranges::find_if(servers_, [&](const Server& s) { return s.run == run; });
   return run == no_run || found == servers_.end() ? nullptr : &*found;
 }
 

@@ -16,9 +16,8 @@ void Floor::raise(const Mark& mark) {
   }
   marks_.push_back(mark);
   if (marks_.size() > max_marks) {
-    const Time latest = std::max_element(marks_.begin(), marks_.end(), [](const Mark& a, const Mark& b) {
-                          return a.time < b.time;
-                        })->time;
+    const Time latest =
+        std::ranges::max_element(marks_, [](const Mark& a, const Mark& b) { return a.time < b.time; })->time;
     marks_.assign(1, everyone(latest));
   }
 }
@@ -29,7 +28,7 @@ void Floor::raise(const Floor& other) {
 
 void Floor::raise_over(const Floor& met, const Mark& mark) {
   std::erase_if(marks_, [&](const Mark& old) {
-    return std::any_of(met.marks_.begin(), met.marks_.end(), [&](const Mark& shown) {
+    return std::ranges::any_of(met.marks_, [&](const Mark& shown) {
       return shown == old || (shown.run == no_run && !shown.exact() && shown.time >= old.time);
     });
   });

@@ -30,8 +30,7 @@ void History::clear() {
 
 std::deque<History::Entry>::const_iterator History::first_not_in(const Position& shown) const {
   if (entries_.empty() || shown.covers(entries_.back().reached)) return entries_.end();
-  return std::partition_point(entries_.begin(), entries_.end(),
-                              [&](const Entry& entry) { return shown.covers(entry.reached); });
+  return std::ranges::partition_point(entries_, [&](const Entry& entry) { return shown.covers(entry.reached); });
 }
 
 Time History::caught_up_to(const Position& shown) const {
@@ -45,14 +44,12 @@ std::optional<Time> History::behind_since(const Position& shown) const {
 }
 
 std::optional<Time> History::unshipped_since() const {
-  const auto entry =
-      std::partition_point(entries_.begin(), entries_.end(), [](const Entry& e) { return e.shipped_at.has_value(); });
+  const auto entry = std::ranges::partition_point(entries_, [](const Entry& e) { return e.shipped_at.has_value(); });
   return entry == entries_.end() ? std::nullopt : std::optional(entry->first_seen);
 }
 
 const Position* History::reached_after(Time time) const {
-  const auto entry =
-      std::partition_point(entries_.begin(), entries_.end(), [&](const Entry& e) { return e.last_seen < time; });
+  const auto entry = std::ranges::partition_point(entries_, [&](const Entry& e) { return e.last_seen < time; });
   return entry == entries_.end() ? nullptr : &entry->reached;
 }
 

@@ -17,7 +17,7 @@ bool Lineage::outlives_past(const Position& position) const {
 bool Lineage::was_lost(const Mark& mark, const Position& lacking) const {
   if (outlives_past(lacking)) return true;
   if (mark.run == no_run) return false;
-  return std::any_of(losses_.begin(), losses_.end(), [&](const Loss& loss) {
+  return std::ranges::any_of(losses_, [&](const Loss& loss) {
     // A Source that has crashed gives the same numbers to other commits, so only what it began with counts.
     if (mark.exact()) return mark.run == loss.run && !mark.position.ends_outside(loss.kept).empty();
     return mark.time > loss.after && mark.time <= loss.until;

@@ -32,7 +32,7 @@ Position Position::without_gaps() const {
 Position Position::ends_outside(const Position& other) const {
   Position ends;
   for (const Span& span : spans_) {
-    const bool held = std::any_of(other.spans_.begin(), other.spans_.end(), [&](const Span& theirs) {
+    const bool held = std::ranges::any_of(other.spans_, [&](const Span& theirs) {
       return theirs.origin == span.origin && theirs.first <= span.last && span.last <= theirs.last;
     });
     if (!held) ends.spans_.push_back({span.origin, span.last, span.last});
@@ -41,7 +41,7 @@ Position Position::ends_outside(const Position& other) const {
 }
 
 bool Position::has_origin(Origin origin) const {
-  return std::any_of(spans_.begin(), spans_.end(), [&](const Span& span) { return span.origin == origin; });
+  return std::ranges::any_of(spans_, [&](const Span& span) { return span.origin == origin; });
 }
 
 Position Position::within_origins_of(const Position& other) const {
@@ -58,8 +58,8 @@ Position Position::without_origins_of(const Position& other) const {
 
 void Position::normalise() {
   std::erase_if(spans_, [](const Span& span) { return span.first == 0 || span.first > span.last; });
-  std::sort(spans_.begin(), spans_.end(),
-            [](const Span& a, const Span& b) { return std::tie(a.origin, a.first) < std::tie(b.origin, b.first); });
+  std::ranges::sort(
+      spans_, [](const Span& a, const Span& b) { return std::tie(a.origin, a.first) < std::tie(b.origin, b.first); });
   std::size_t kept = 0;
   for (const Span& span : spans_) {
     if (kept > 0 && spans_[kept - 1].origin == span.origin && span.first - 1 <= spans_[kept - 1].last) {

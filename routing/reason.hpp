@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace tidemark {
 
@@ -53,6 +54,6 @@ inline constexpr std::array reason_texts{
 #undef TIDEMARK_REASON_TEXT
 };
 
-constexpr const ReasonText& describe(Reason reason) { return reason_texts[static_cast<std::size_t>(reason)]; }
+constexpr const ReasonText& describe(Reason reason) { return reason_texts[std::to_underlying(reason)]; }
 
 }  // namespace tidemark

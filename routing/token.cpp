@@ -67,8 +67,7 @@ std::string encode(const Floor& floor) {
     write_varint(out, mark.position.spans().size());
     for (const Span& span : mark.position.spans()) {
       // An origin is spelled out where it first appears, and is an index from then on.
-      const auto index =
-          static_cast<std::size_t>(std::find(origins.begin(), origins.end(), span.origin) - origins.begin());
+      const auto index = static_cast<std::size_t>(std::ranges::find(origins, span.origin) - origins.begin());
       write_varint(out, index);
       if (index == origins.size()) out.big<8>(origins.emplace_back(span.origin));
       write_varint(out, span.first);

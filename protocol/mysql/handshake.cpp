@@ -18,7 +18,7 @@ bool has(const Hello& hello, Capabilities capability) { return (hello.capabiliti
 
 // Some peers leave the NUL off a string that ends the packet.
 std::string_view read_final_string(Reader& reader) {
-  return reader.rest().find('\0') == std::string_view::npos ? reader.bytes(reader.rest().size()) : reader.c_string();
+  return !reader.rest().contains('\0') ? reader.bytes(reader.rest().size()) : reader.c_string();
 }
 
 std::string_view read_short_answer(Reader& reader, const Hello& hello) {

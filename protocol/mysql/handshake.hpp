@@ -21,9 +21,7 @@ struct Greeting {
   Status status = status::autocommit;
   std::uint32_t connection_id = 0;
 
-  bool is_mariadb() const {
-    return (capabilities & capability::long_password) == 0 || version.find("MariaDB") != std::string::npos;
-  }
+  bool is_mariadb() const { return (capabilities & capability::long_password) == 0 || version.contains("MariaDB"); }
 };
 
 // What a client says about itself.

@@ -69,7 +69,7 @@ Login::Step ServerLogin::on_greeting(std::string_view payload, std::string& out)
   if (!is_supported(challenge_.plugin)) challenge_.plugin = native_password;
   hello_ = {0, options_.collation, options_.user, options_.database, options_.attributes};
   for (const std::string* name : {&hello_.user, &hello_.database}) {
-    if (name->find('\0') != std::string::npos) return fail(cr_handshake_error, "a user or database name holds a NUL");
+    if (name->contains('\0')) return fail(cr_handshake_error, "a user or database name holds a NUL");
   }
 
   using namespace capability;

@@ -12,7 +12,7 @@ std::vector<std::string> split_words(std::string_view text) {
   bool in_word = false;
   bool escaped = false;
   for (const char c : text) {
-    if (!escaped && white_space.find(c) != std::string_view::npos) {
+    if (!escaped && white_space.contains(c)) {
       in_word = false;
       continue;
     }

@@ -20,7 +20,7 @@ inline constexpr std::size_t max_startup_size = 10'000;
 inline constexpr std::size_t max_login_message_size = 65'535;
 
 // The first field of an Authentication message.
-enum class Authentication : std::uint32_t {
+enum class Authentication : std::uint32_t {  // NOLINT(performance-enum-size): as on the wire
   ok = 0,
   cleartext = 3,
   md5 = 5,

@@ -12,7 +12,7 @@ constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char
 
 inline std::string lower_case(std::string_view text) {
   std::string lower(text);
-  std::transform(lower.begin(), lower.end(), lower.begin(), to_lower);
+  std::ranges::transform(lower, lower.begin(), to_lower);
   return lower;
 }
 
@@ -30,7 +30,7 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
 }
 
 constexpr bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(), [&](std::string_view other) { return same_word(word, other); });
+  return std::ranges::any_of(words, [&](std::string_view other) { return same_word(word, other); });
 }
 
 constexpr bool starts_with_word(std::string_view text, std::string_view prefix) {
@@ -39,8 +39,7 @@ constexpr bool starts_with_word(std::string_view text, std::string_view prefix) 
 
 // Anywhere, even inside another word.
 constexpr bool contains_word(std::string_view text, std::string_view word) {
-  return std::search(text.begin(), text.end(), word.begin(), word.end(),
-                     [](char x, char y) { return to_lower(x) == to_lower(y); }) != text.end();
+  return std::ranges::contains_subrange(text, word, {}, to_lower, to_lower);
 }
 
 // A name without its outer quotes. Doubled quotes inside it stay doubled.

@@ -1,5 +1,6 @@
 #include "protocol/sql/controls.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -105,7 +106,7 @@ bool take_value(Cursor& in, Control& control) {
     in.advance();
   }
   const std::string_view text = in.token().text;
-  const bool whole_number = in.at(Type::number) && std::all_of(text.begin(), text.end(), is_digit);
+  const bool whole_number = in.at(Type::number) && std::ranges::all_of(text, is_digit);
   if (!in.at(Type::string) && !whole_number) return false;
   control.literal = in.take();
   return true;

@@ -106,7 +106,7 @@ bool Findings::add_once(boost::container::static_vector<Name, max_names>& names,
   evidence_.touches_data = true;
   if (is_temporary_schema(name.schema)) object(Reason::session_state);
   const auto same = [&](const Name& other) { return other.name == name.name && other.schema == name.schema; };
-  if (std::any_of(names.begin(), names.end(), same)) return true;
+  if (std::ranges::any_of(names, same)) return true;
   if (names.size() == names.capacity()) {
     overflow();
     return false;
@@ -132,7 +132,7 @@ void Findings::add_cte(std::string_view name) {
 
 void Findings::add_setting(std::string_view name) {
   auto& settings = result_.settings;
-  if (std::any_of(settings.begin(), settings.end(), [&](auto other) { return same_word(other, name); })) return;
+  if (std::ranges::any_of(settings, [&](auto other) { return same_word(other, name); })) return;
   if (settings.size() == settings.capacity()) return overflow();
   settings.push_back(name);
 }

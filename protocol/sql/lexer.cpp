@@ -18,12 +18,10 @@ constexpr auto word_bytes = [] {
 
 bool in_word(char c) { return word_bytes[static_cast<unsigned char>(c)]; }
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 // In Shift JIS, GBK, Big5 and their kin, the second byte of a character can be ASCII from ':' up.
 bool may_hide_punctuation(std::string_view text) {
   const auto hides = [](char first, char second) { return is_high(first) && second >= ':' && !in_word(second); };
-  return std::adjacent_find(text.begin(), text.end(), hides) != text.end();
+  return std::ranges::adjacent_find(text, hides) != text.end();
 }
 
 // MySQL takes the no-break space of a single-byte character set for a space. In UTF-8 these bytes never come first.
@@ -63,7 +61,7 @@ Lexer::Lexer(std::string_view text, const Syntax& syntax)
   if (in_executable_comment_) [[unlikely]] {
     // A server that skips the comment does not heed quotes in it, so it would see another end.
     token.executable_comment = executable_comments_;
-    const bool unclear = contains(token.text, "*/") || contains(token.text, "/*");
+    const bool unclear = token.text.contains("*/") || token.text.contains("/*");
     if (unclear || type == Type::end || type == Type::semicolon) type = fail();
   }
   token.type = type;
@@ -198,7 +196,7 @@ Type Lexer::word(Token& token, std::uint64_t& hash) {
   } else {
     if (is_high(all_bits) && may_hide_space(text)) return fail();
     // MySQL has dollar quotes from 8.1 on. Before, this is a name.
-    if (*start == '$' && syntax_.dialect == Dialect::mysql && contains(text.substr(1), "$")) return fail();
+    if (*start == '$' && syntax_.dialect == Dialect::mysql && text.substr(1).contains("$")) return fail();
     is_name = is_name || (peek() == '.' && in_word(peek(1)));
   }
   token.word = words_->find(text, hash);

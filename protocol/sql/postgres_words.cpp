@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "protocol/sql/words.hpp"
 
 namespace tidemark::sql {
@@ -147,7 +149,7 @@ bool is_postgres_server_function(std::string_view name) {
        "pg_get_wal_",     "pg_is_",     "pg_last_",    "pg_log_",  "pg_logical_", "pg_ls_",      "pg_read_",
        "pg_replication_", "pg_show_",   "pg_stat_",    "pg_wal_",  "pg_walfile_", "pg_xact_"});
   return starts_with_word(name, "pg_") &&
-         std::any_of(prefixes.begin(), prefixes.end(), [&](auto prefix) { return starts_with_word(name, prefix); });
+         std::ranges::any_of(prefixes, [&](auto prefix) { return starts_with_word(name, prefix); });
 }
 
 }  // namespace tidemark::sql

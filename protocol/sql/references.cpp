@@ -10,7 +10,7 @@ namespace tidemark::sql {
 namespace {
 
 bool has_upper_case(std::string_view text) {
-  return std::any_of(text.begin(), text.end(), [](char c) { return c != to_lower(c); });
+  return std::ranges::any_of(text, [](char c) { return c != to_lower(c); });
 }
 
 // The built-in that a PostgreSQL name may refer to.

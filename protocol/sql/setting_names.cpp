@@ -8,12 +8,11 @@
 namespace tidemark::sql {
 
 bool follows_the_client(std::string_view name, Dialect dialect) {
-  if (dialect == Dialect::postgres &&
-      (name.find('.') != std::string_view::npos || is_any_of(name, {"application_name", "role"}))) {
+  if (dialect == Dialect::postgres && (name.contains('.') || is_any_of(name, {"application_name", "role"}))) {
     return true;
   }
   const auto carried = carried_variables(dialect);
-  return std::any_of(carried.begin(), carried.end(), [&](const auto& other) { return same_word(other.name, name); });
+  return std::ranges::any_of(carried, [&](const auto& other) { return same_word(other.name, name); });
 }
 
 MysqlVariable take_mysql_variable(Cursor& in) {

@@ -105,7 +105,7 @@ class MysqlSet {
     if (locals_ == nullptr) return false;
     const auto same = [&](std::string_view local) { return same_word(local, variable.name); };
     // A qualified name is a trigger's NEW.column, or a field of a record.
-    return variable.qualified || std::any_of(locals_->begin(), locals_->end(), same);
+    return variable.qualified || std::ranges::any_of(*locals_, same);
   }
 
   Cursor& in_;

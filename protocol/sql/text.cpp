@@ -106,8 +106,8 @@ std::optional<std::string> other_content(std::string_view comment) {
 
 // Whether the text, put between /* and */, would be that one ordinary comment.
 bool is_inert(std::string_view content) {
-  return content.find("*/") == npos && content.find("/*") == npos && !content.ends_with('/') &&
-         !content.starts_with('!') && !content.starts_with("M!");
+  return !content.contains("*/") && !content.contains("/*") && !content.ends_with('/') && !content.starts_with('!') &&
+         !content.starts_with("M!");
 }
 
 }  // namespace

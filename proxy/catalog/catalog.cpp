@@ -29,7 +29,7 @@ Reason objection_to(const ObjectName& object) {
 // A name counts only as a whole word. != is another spelling of <>.
 bool holds_sign(std::string_view text, std::string_view sign) {
   const auto in_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
-  if (sign.empty() || (sign == "<>" && text.find("!=") != std::string_view::npos)) return true;
+  if (sign.empty() || (sign == "<>" && text.contains("!="))) return true;
   for (std::size_t at = 0; at + sign.size() <= text.size(); ++at) {
     if (!sql::same_word(text.substr(at, sign.size()), sign)) continue;
     const std::size_t end = at + sign.size();
@@ -44,8 +44,8 @@ bool is_utf8(std::string_view text) {
   for (std::size_t index = 0; index < text.size();) {
     const auto lead = static_cast<unsigned char>(text[index++]);
     if (lead >= 0x80 && (lead < 0xc2 || lead > 0xf4)) return false;
-    for (int more = lead < 0x80 ? 0 : lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3; more > 0; --more) {
-      if (index == text.size() || (text[index++] & 0xc0) != 0x80) return false;
+    for (int more = lead < 0x80 ? 0 : lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3; more > 0; --more, ++index) {
+      if (index == text.size() || (text[index] & 0xc0) != 0x80) return false;
     }
   }
   return true;
@@ -246,8 +246,7 @@ void Catalog::learn(const ObjectName& object, std::string_view word, std::string
   if (word == lookup::routine && syntax.dialect != sql::Dialect::postgres &&
       text.find_first_of("'\"") != std::string_view::npos) {
     std::string bare(text);
-    std::replace_if(
-        bare.begin(), bare.end(), [&](char c) { return hiding.find(c) != std::string_view::npos; }, ' ');
+    std::ranges::replace_if(bare, [&](char c) { return hiding.contains(c); }, ' ');
     learn(object, word, bare, meaning);
   }
   if (facts.kind != sql::Kind::read) {

@@ -107,32 +107,29 @@ void Facts::add(const Facts& next) {
   fingerprint = fingerprint * 31 + next.fingerprint;
   for (const ObjectName& object : next.objects) {
     const auto same = [&](const ObjectName& known) { return known.key() == object.key(); };
-    if (std::none_of(objects.begin(), objects.end(), same)) objects.push_back(object);
+    if (std::ranges::none_of(objects, same)) objects.push_back(object);
   }
   settings.insert(settings.end(), next.settings.begin(), next.settings.end());
   controls.insert(controls.end(), next.controls.begin(), next.controls.end());
 }
 
-bool Facts::names_setting(std::string_view name) const {
-  return std::find(settings.begin(), settings.end(), name) != settings.end();
-}
+bool Facts::names_setting(std::string_view name) const { return std::ranges::contains(settings, name); }
 
 bool Facts::has_tags() const {
-  return std::any_of(controls.begin(), controls.end(),
-                     [](const Control& control) { return control.action == sql::Control::Action::set_for_statement; });
+  return std::ranges::any_of(
+      controls, [](const Control& control) { return control.action == sql::Control::Action::set_for_statement; });
 }
 
 bool Facts::sets_uncarried(sql::Dialect dialect) const {
   if (!traits.changes_settings) return false;
   const auto carried = sql::carried_variables(dialect);
-  return traits.names_overflowed || std::any_of(settings.begin(), settings.end(), [&](const std::string& name) {
+  return traits.names_overflowed || std::ranges::any_of(settings, [&](const std::string& name) {
            return !sql::is_any_of(name, {"autocommit", "transaction_isolation", "tx_isolation", "transaction_read_only",
                                          "tx_read_only"}) &&
-                  std::none_of(carried.begin(), carried.end(),
-                               [&](const sql::CarriedVariable& known) { return known.name == name; });
+                  std::ranges::none_of(carried, [&](const sql::CarriedVariable& known) { return known.name == name; });
          });
 }
 
-bool Facts::names_custom_setting() const { return std::any_of(settings.begin(), settings.end(), is_custom_setting); }
+bool Facts::names_custom_setting() const { return std::ranges::any_of(settings, is_custom_setting); }
 
 }  // namespace tidemark

@@ -82,9 +82,7 @@ struct Facts {
   bool sets_uncarried(sql::Dialect dialect) const;
 };
 
-inline bool is_custom_setting(std::string_view name) {
-  return name.find('.') != std::string_view::npos && !name.starts_with("tidemark.");
-}
+inline bool is_custom_setting(std::string_view name) { return name.contains('.') && !name.starts_with("tidemark."); }
 
 // The traits of code that cannot be seen.
 sql::Traits unknown_code();

@@ -23,7 +23,7 @@ ServerList resolve_servers(const Config& config) {
     if (name.is_literal()) continue;
     const std::vector<net::Endpoint> endpoints = net::resolve_blocking(loop, name).endpoints;
     std::vector<net::Address> addresses(endpoints.size());
-    std::transform(endpoints.begin(), endpoints.end(), addresses.begin(), std::mem_fn(&net::Endpoint::ip_address));
+    std::ranges::transform(endpoints, addresses.begin(), std::mem_fn(&net::Endpoint::ip_address));
     list.resolved(name, std::move(addresses));
   }
   list.update(config, net::Clock::now());

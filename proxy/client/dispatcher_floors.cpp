@@ -13,7 +13,7 @@ using routing::Floor;
 using routing::Mark;
 
 bool takes_token(const Facts& facts) {
-  return std::any_of(facts.controls.begin(), facts.controls.end(), [](const Control& control) {
+  return std::ranges::any_of(facts.controls, [](const Control& control) {
     return control.setting == sql::Control::Setting::token && control.action == sql::Control::Action::show;
   });
 }

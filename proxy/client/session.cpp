@@ -124,7 +124,7 @@ void Session::reject_token() {
 }
 
 std::optional<SqlError> Session::involve(std::string_view name) {
-  if (name.empty() || std::find(names_involved_.begin(), names_involved_.end(), name) != names_involved_.end()) {
+  if (name.empty() || std::ranges::contains(names_involved_, name)) {
     return std::nullopt;
   }
   if (names_involved_.size() == max_names_in_transaction) {

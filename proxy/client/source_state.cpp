@@ -8,10 +8,6 @@ namespace {
 constexpr std::size_t max_unjudged = 64;
 constexpr std::size_t max_checked_tables = 1024;
 
-bool contains(const std::vector<std::string>& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 }  // namespace
 
 void SourceState::start(const Snapshot& baseline) {
@@ -23,7 +19,7 @@ void SourceState::start(const Snapshot& baseline) {
 void SourceState::captured(Snapshot snapshot, const std::vector<std::string>& asked) {
   if (not_temporary_.size() > max_checked_tables) not_temporary_.clear();
   for (const std::string& table : asked) {
-    if (!contains(snapshot.temporary, table)) not_temporary_.push_back(table);
+    if (!std::ranges::contains(snapshot.temporary, table)) not_temporary_.push_back(table);
   }
   if (unlisted_temporary_)
     snapshot.temporary.insert(snapshot.temporary.end(), snapshot_.temporary.begin(), snapshot_.temporary.end());
@@ -72,7 +68,7 @@ void SourceState::note(const Facts& facts, Texts& texts, Catalog& catalog, Time 
   objects.insert(objects.end(), facts.objects.begin(), facts.objects.end());
   for (const ObjectName& object : objects) {
     const auto same = [&](const ObjectName& known) { return known.key() == object.key(); };
-    if (std::none_of(unjudged_.begin(), unjudged_.end(), same)) unjudged_.push_back(object);
+    if (std::ranges::none_of(unjudged_, same)) unjudged_.push_back(object);
   }
   if (unjudged_.size() > max_unjudged) {
     unjudged_.clear();
@@ -92,9 +88,10 @@ bool SourceState::settle(Catalog& catalog, Time now) {
 }
 
 std::optional<bool> SourceState::is_temporary(const ObjectName& relation, std::vector<std::string>& ask) const {
-  if (!unlisted_temporary_) return relation.schema().empty() && contains(snapshot_.temporary, relation.name());
-  if (contains(snapshot_.temporary, relation.key())) return true;
-  if (contains(not_temporary_, relation.key())) return false;
+  if (!unlisted_temporary_)
+    return relation.schema().empty() && std::ranges::contains(snapshot_.temporary, relation.name());
+  if (std::ranges::contains(snapshot_.temporary, relation.key())) return true;
+  if (std::ranges::contains(not_temporary_, relation.key())) return false;
   ask.push_back(relation.key());
   return std::nullopt;
 }

@@ -31,7 +31,7 @@ std::string read_standard_input() {
 }
 
 bool asks_for_source(const sql::Statement& statement, const sql::Syntax& syntax) {
-  return std::any_of(statement.controls.begin(), statement.controls.end(), [&](const sql::Control& control) {
+  return std::ranges::any_of(statement.controls, [&](const sql::Control& control) {
     return control.setting == sql::Control::Setting::read &&
            control.action == sql::Control::Action::set_for_statement &&
            sql::lower_case(sql::value_of(control, syntax)) == "source";

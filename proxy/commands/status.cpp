@@ -74,8 +74,7 @@ std::string describe_staying(const Json& statements) {
   std::string meanings;
   for (const ReasonText& reason : reason_texts) {
     const auto has_reason = [&](const Line& line) { return line[1] == reason.name; };
-    if (std::any_of(lines.begin(), lines.end(), has_reason))
-      meanings += fmt::format("{}: {}\n", reason.name, reason.meaning);
+    if (std::ranges::any_of(lines, has_reason)) meanings += fmt::format("{}: {}\n", reason.name, reason.meaning);
   }
   return fmt::format("\nMost often on the Source:\n{}\n{}", table(lines), meanings);
 }

@@ -153,7 +153,7 @@ class Reader {
     Value given = value(key, node, mark);
     given.name = name.substr(key.prefix().size());
     std::vector<Value>& values = settings.try_emplace(key.name, Setting{where(mark), {}}).first->second.values;
-    if (std::any_of(values.begin(), values.end(), [&](const Value& other) { return other.name == given.name; })) {
+    if (std::ranges::any_of(values, [&](const Value& other) { return other.name == given.name; })) {
       fail(mark, fmt::format("`{}` is given twice", name));
     }
     values.push_back(std::move(given));
@@ -179,7 +179,7 @@ class Reader {
 File read_yaml(const std::filesystem::path& path) {
   std::string text = read_file(path);
   // YAML lets a line end in CR alone; yaml-cpp does not, and would take a file that opens with a comment for empty.
-  if (text.find('\n') == text.npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   return Reader(path).read(text);
 }
 

@@ -99,7 +99,7 @@ void set_source(Draft& draft, const Value& value) {
 }
 
 void add_replica(Draft& draft, const Value& value) {
-  if (value.text.find("://") != value.text.npos) {
+  if (value.text.contains("://")) {
     throw ConfigError("give a host or host:port, not a URL: Replicas take their users and database from `source`");
   }
   auto& replicas = draft.config.replicas;
@@ -136,7 +136,7 @@ void set_store(Draft& draft, const Value& value) {
 // Refuses what would quietly match nothing.
 std::string name_pattern(const Value& value) {
   for (const std::string_view mistake : {"%", "(", ";", "\u201c", "\u2018"}) {
-    if (value.text.find(mistake) != value.text.npos) {
+    if (value.text.contains(mistake)) {
       throw ConfigError(fmt::format("a pattern is a name in which * and ? are wildcards; it cannot hold {}", mistake));
     }
   }
@@ -148,7 +148,7 @@ std::string name_pattern(const Value& value) {
 
 // Neither the file's key nor the URL may quietly undo what the other says about TLS. A flag may.
 template <typename T>
-void set_server_tls(Draft& draft, const Value& value, T net::ConnectTls::*field, const T& wanted) {
+void set_server_tls(Draft& draft, const Value& value, T net::ConnectTls::* field, const T& wanted) {
   const T& in_url = draft.url.tls.*field;
   if (in_url != net::ConnectTls{}.*field && in_url != wanted && !value.directory.empty()) {
     throw ConfigError("the `source` URL says otherwise; keep one of the two");
@@ -235,7 +235,7 @@ const Key proxy_keys[] = {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char character : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t at = 1; at <= to.size(); ++at) {

@@ -54,8 +54,7 @@ File gather(const std::string& file, const std::vector<Override>& overrides) {
 // A URL can turn up under any key, so its shape is hidden too.
 std::string shown(const Key& key, const std::string& text) {
   const bool hidden = key.text != Key::Text::plain || key.is_open() || key.name.ends_with("_file") ||
-                      text.size() > max_shown_size || text.find_first_of("@=\n") != text.npos ||
-                      text.find("://") != text.npos;
+                      text.size() > max_shown_size || text.find_first_of("@=\n") != text.npos || text.contains("://");
   return hidden ? "" : fmt::format(" '{}'", text);
 }
 
@@ -90,7 +89,7 @@ void apply_settings(const Settings& settings, Draft& draft, std::string_view pre
 // Blames the first of the keys that was given.
 [[noreturn]] void refuse(const Settings& settings, std::initializer_list<std::string_view> blamed,
                          std::string_view cause) {
-  const auto* given = std::find_if(blamed.begin(), blamed.end(), [&](auto key) { return settings.contains(key); });
+  const auto* given = std::ranges::find_if(blamed, [&](auto key) { return settings.contains(key); });
   const std::string_view key = given != blamed.end() ? *given : "source";
   throw ConfigError(fmt::format("{}: {}: {}", settings.at(key).where, key, cause));
 }

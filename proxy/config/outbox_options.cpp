@@ -26,8 +26,7 @@ bool is_topic_name(std::string_view name) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
            c == '-';
   };
-  return !name.empty() && name.size() <= max_size && name != "." && name != ".." &&
-         std::all_of(name.begin(), name.end(), allowed);
+  return !name.empty() && name.size() <= max_size && name != "." && name != ".." && std::ranges::all_of(name, allowed);
 }
 
 }  // namespace tidemark

@@ -60,21 +60,21 @@ RoutingRules::RoutingRules(const Config::Routing& routing) {
 }
 
 bool RoutingRules::is_source_table(const sql::Name& table) const {
-  return std::any_of(source_tables_.begin(), source_tables_.end(), [&](const Pattern& pattern) {
+  return std::ranges::any_of(source_tables_, [&](const Pattern& pattern) {
     return matches(pattern.name, table.name) &&
            (pattern.schema.empty() || table.schema.empty() || matches(pattern.schema, table.schema));
   });
 }
 
 bool RoutingRules::is_replica_function(const sql::Name& function) const {
-  return std::any_of(replica_functions_.begin(), replica_functions_.end(), [&](const Pattern& pattern) {
+  return std::ranges::any_of(replica_functions_, [&](const Pattern& pattern) {
     return matches(pattern.name, function.name) && (pattern.schema.empty() || matches(pattern.schema, function.schema));
   });
 }
 
 bool RoutingRules::is_source_application(std::string_view application) const {
-  return std::any_of(source_applications_.begin(), source_applications_.end(),
-                     [&](const std::string& pattern) { return matches(pattern, application); });
+  return std::ranges::any_of(source_applications_,
+                             [&](const std::string& pattern) { return matches(pattern, application); });
 }
 
 }  // namespace tidemark

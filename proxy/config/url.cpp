@@ -36,7 +36,7 @@ std::string percent_decode(std::string_view text) {
     result += escape ? static_cast<char>(byte) : text[0];
     text.remove_prefix(escape ? 3 : 1);
   }
-  if (result.find('\0') != result.npos) throw ConfigError("a URL cannot hold %00");
+  if (result.contains('\0')) throw ConfigError("a URL cannot hold %00");
   return result;
 }
 

@@ -25,8 +25,8 @@ constexpr std::string_view digits = "0123456789";
 using Units = std::initializer_list<std::pair<std::string_view, double>>;
 
 bool is_word(std::string_view text, std::string_view also) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char character) {
-    return std::isalnum(static_cast<unsigned char>(character)) != 0 || also.find(character) != also.npos;
+  return !text.empty() && std::ranges::all_of(text, [&](char character) {
+    return std::isalnum(static_cast<unsigned char>(character)) != 0 || also.contains(character);
   });
 }
 
@@ -40,7 +40,7 @@ std::optional<double> parse_quantity(std::string_view text, Units units) {
     text = {end, text.end()};
     const std::string_view unit = text.substr(0, text.find_first_of(digits));
     const std::string name = sql::lower_case(trim(unit));
-    const auto* known = std::find_if(units.begin(), units.end(), [&](const auto& each) { return each.first == name; });
+    const auto* known = std::ranges::find_if(units, [&](const auto& each) { return each.first == name; });
     text.remove_prefix(unit.size());
     if (known == units.end() || (name.empty() && !text.empty())) return std::nullopt;
     total += number * known->second;
@@ -92,12 +92,12 @@ std::string expand_variables(std::string_view text, std::string (*decode)(std::s
     result += without_final_newline(value);
     text.remove_prefix(end + 1);
   }
-  if (result.find('\0') != result.npos) throw ConfigError("a value cannot hold a zero byte");
+  if (result.contains('\0')) throw ConfigError("a value cannot hold a zero byte");
   return result;
 }
 
 std::string read_file(const std::filesystem::path& path) {
-  if (path.string().find("://") != std::string::npos) throw ConfigError("expected the path of a file, not a URL");
+  if (path.string().contains("://")) throw ConfigError("expected the path of a file, not a URL");
   std::string content(max_file_size + 1, '\0');
   std::ifstream file(path, std::ios::binary);
   file.read(content.data(), static_cast<std::streamsize>(content.size()));
@@ -151,7 +151,7 @@ bool parse_bool(std::string_view text) {
 net::ConnectTls::Mode parse_tls_mode(std::string_view text) {
   using Mode = net::ConnectTls::Mode;
   std::string name(text);
-  std::replace(name.begin(), name.end(), '_', '-');
+  std::ranges::replace(name, '_', '-');
   return parse_choice<Mode>(name, {{"disable", Mode::disable},
                                    {"prefer", Mode::prefer},
                                    {"require", Mode::require},

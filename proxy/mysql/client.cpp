@@ -287,7 +287,7 @@ void Client::take_execute(std::string_view payload, std::size_t size) {
   if (!statement_->long_data.empty() || untyped) request_.source_only = Reason::session_state;
 
   const std::vector<Control>& controls = statement_->facts.controls;
-  if (std::any_of(controls.begin(), controls.end(), [](const Control& control) { return control.parameter != 0; })) {
+  if (std::ranges::any_of(controls, [](const Control& control) { return control.parameter != 0; })) {
     facts_ = statement_->facts;
     request_.facts = &facts_;
     for (Control& control : facts_.controls) {
@@ -396,7 +396,7 @@ bool Client::conclude() {
 }
 
 bool Client::needs_source_connection() const {
-  return sees_gtids_ || set_options_ || std::any_of(statements_.begin(), statements_.end(), [&](const auto& entry) {
+  return sees_gtids_ || set_options_ || std::ranges::any_of(statements_, [&](const auto& entry) {
            const Prepared& statement = *entry.second;
            return statement.cursor || statement.parse_context != dispatcher_.state().settings()->parse_context;
          });

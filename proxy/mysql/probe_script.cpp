@@ -222,7 +222,7 @@ class MariaDbScript final : public BinlogScript {
       const auto later = [&](const routing::Span& other) {
         return other.origin >> 32 == span.origin >> 32 && other.last > span.last;
       };
-      return (span.origin & UINT32_MAX) == own && std::none_of(all.begin(), all.end(), later);
+      return (span.origin & UINT32_MAX) == own && std::ranges::none_of(all, later);
     });
     return Position(std::move(spans));
   }
@@ -231,9 +231,8 @@ class MariaDbScript final : public BinlogScript {
   static Position with_applied(const Position& logged, const Position& applied) {
     std::vector<routing::Span> spans = logged.spans();
     for (const routing::Span& span : applied.spans()) {
-      const auto same_domain = std::find_if(spans.begin(), spans.end(), [&](const routing::Span& other) {
-        return other.origin >> 32 == span.origin >> 32;
-      });
+      const auto same_domain = std::ranges::find_if(
+          spans, [&](const routing::Span& other) { return other.origin >> 32 == span.origin >> 32; });
       if (same_domain == spans.end()) {
         spans.push_back(span);
       } else if (same_domain->last < span.last) {

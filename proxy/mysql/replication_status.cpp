@@ -19,8 +19,8 @@ bool names_user_data(std::string_view ignored) {
 
 // By database, table, pattern, server id or domain.
 bool leaves_out(std::string_view column, std::string_view value) {
-  if (column.find("_Ignore_") != std::string_view::npos) return names_user_data(value);
-  return column.find("_Do_") != std::string_view::npos || column.find("_Rewrite_") != std::string_view::npos;
+  if (column.contains("_Ignore_")) return names_user_data(value);
+  return column.contains("_Do_") || column.contains("_Rewrite_");
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ std::string as_bytes(std::string_view expression) {
 // number. In MariaDB only SET NAMES sets it, together with the connection's.
 void carry_results_collation(NameValues& values, sql::Dialect dialect, std::uint16_t collation) {
   const auto find = [&](std::string_view name) {
-    return std::find_if(values.begin(), values.end(), [&](const auto& entry) { return entry.first == name; });
+    return std::ranges::find_if(values, [&](const auto& entry) { return entry.first == name; });
   };
   const auto results = find("character_set_results");
   if (results->second == "NULL") return;
@@ -125,11 +125,10 @@ std::optional<Snapshot> read_capture(const QueryResult& result, sql::Dialect dia
       settings.parse_context = routing::stable_hash(value.value_or(""), settings.parse_context + 1);
     }
     if (name == "sql_mode" && value) {
-      settings.syntax.backslash_escapes = value->find("NO_BACKSLASH_ESCAPES") == std::string::npos;
-      settings.syntax.ansi_quotes = value->find("ANSI_QUOTES") != std::string::npos;
+      settings.syntax.backslash_escapes = !value->contains("NO_BACKSLASH_ESCAPES");
+      settings.syntax.ansi_quotes = value->contains("ANSI_QUOTES");
       // These have a grammar of their own.
-      settings.portable =
-          settings.portable && value->find("ORACLE") == std::string::npos && value->find("MSSQL") == std::string::npos;
+      settings.portable = settings.portable && !value->contains("ORACLE") && !value->contains("MSSQL");
     } else if (name == "character_set_client" &&
                sql::is_any_of(value.value_or(""), {"big5", "cp932", "gb18030", "gbk", "sjis"})) {
       settings.syntax.charset = sql::Charset::multibyte;

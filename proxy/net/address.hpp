@@ -13,8 +13,7 @@ struct Address {
   bool is_unix() const { return host.starts_with('/'); }
   std::string text() const;  // db1:5432, [::1]:5432 or the path
   bool is_literal() const {
-    return is_unix() || host.find(':') != std::string::npos ||
-           host.find_first_not_of("0123456789.") == std::string::npos;
+    return is_unix() || host.contains(':') || host.find_first_not_of("0123456789.") == std::string::npos;
   }
   bool operator==(const Address&) const = default;
 };

@@ -32,11 +32,11 @@ class ByteQueue {
     if (room().size() >= count) return;
     const std::string_view kept = view();
     if (kept.size() <= begin_ && kept.size() + count <= capacity_) {
-      std::copy(kept.begin(), kept.end(), data_.get());
+      std::ranges::copy(kept, data_.get());
     } else {
       capacity_ = std::max({min_capacity, kept.size() + count, 2 * kept.size()});
       auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
-      std::copy(kept.begin(), kept.end(), larger.get());
+      std::ranges::copy(kept, larger.get());
       data_ = std::move(larger);
     }
     begin_ = 0;
@@ -45,7 +45,7 @@ class ByteQueue {
 
   void append(std::string_view bytes) {
     reserve(bytes.size());
-    std::copy(bytes.begin(), bytes.end(), room().begin());
+    std::ranges::copy(bytes, room().begin());
     commit(bytes.size());
   }
 

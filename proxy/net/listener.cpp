@@ -29,7 +29,7 @@ std::runtime_error listen_error(const Address& address, const std::string& cause
 
 // A socket file that nothing listens on was left by a process that was killed.
 void remove_if_stale(const std::string& path, const Endpoint& endpoint) {
-  struct stat file {};
+  struct stat file{};
   if (::lstat(path.c_str(), &file) != 0 || !S_ISSOCK(file.st_mode)) return;
   const Descriptor probe = endpoint.open_socket();
   if (::connect(probe.get(), endpoint.data(), endpoint.size) != 0 && errno == ECONNREFUSED) ::unlink(path.c_str());

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace tidemark {
 
@@ -40,7 +41,7 @@ class MetricsCollector : public prometheus::Collectable {
         for (std::size_t reason = 0; reason < reason_texts.size(); ++reason) {
           if (static_cast<Reason>(reason) == Reason::answered_here) continue;
           const double count = combine([&](const ThreadMetrics& thread) {
-            return thread.servers_[server].statements[static_cast<std::size_t>(role)][reason].get();
+            return thread.servers_[server].statements[std::to_underlying(role)][reason].get();
           });
           series.push_back(labelled(servers_[server], role == Role::source ? "source" : "replica",
                                     static_cast<Reason>(reason), count));
@@ -68,16 +69,14 @@ class MetricsCollector : public prometheus::Collectable {
   }
 
   Series read_wait_seconds() const {
-    return {histogram(
-        {}, [](const ThreadMetrics& thread) -> auto& { return thread.waits_; })};
+    return {histogram({}, [](const ThreadMetrics& thread) -> auto& { return thread.waits_; })};
   }
 
   Series statement_seconds() const {
-    return {
-        histogram(
-            {{"role", "source"}}, [](const ThreadMetrics& thread) -> auto& { return thread.statement_times_[0]; }),
-        histogram(
-            {{"role", "replica"}}, [](const ThreadMetrics& thread) -> auto& { return thread.statement_times_[1]; })};
+    return {histogram({{"role", "source"}},
+                      [](const ThreadMetrics& thread) -> auto& { return thread.statement_times_[0]; }),
+            histogram({{"role", "replica"}},
+                      [](const ThreadMetrics& thread) -> auto& { return thread.statement_times_[1]; })};
   }
 
   Series pool_connections() const {
@@ -145,13 +144,13 @@ class MetricsCollector : public prometheus::Collectable {
     return static_cast<double>(result);
   }
 
-  double sum(Cell ThreadMetrics::*cell) const {
+  double sum(Cell ThreadMetrics::* cell) const {
     return combine([&](const ThreadMetrics& thread) { return (thread.*cell).get(); });
   }
 
-  Series unlabelled(Cell ThreadMetrics::*cell) const { return {sample({}, sum(cell))}; }
+  Series unlabelled(Cell ThreadMetrics::* cell) const { return {sample({}, sum(cell))}; }
 
-  Series by_server(Cell Server::*cell, Combine how, double divisor = 1) const {
+  Series by_server(Cell Server::* cell, Combine how, double divisor = 1) const {
     Series series;
     for (std::size_t server = 0; server < servers_.size(); ++server) {
       if (servers_[server].empty()) continue;
@@ -174,7 +173,7 @@ std::int64_t Metrics::statements(Role role, Reason reason) const {
   std::int64_t count = 0;
   for (const auto& thread : threads_) {
     for (const auto& server : thread->servers_)
-      count += server.statements[static_cast<std::size_t>(role)][static_cast<std::size_t>(reason)].get();
+      count += server.statements[std::to_underlying(role)][std::to_underlying(reason)].get();
   }
   return count;
 }

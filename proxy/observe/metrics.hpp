@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "routing/choice.hpp"
@@ -57,8 +58,8 @@ class alignas(64) ThreadMetrics {
   }
 
   void statement(std::size_t server, Role role, Reason reason, routing::Duration took) {
-    servers_[server].statements[static_cast<std::size_t>(role)][static_cast<std::size_t>(reason)].add();
-    statement_times_[static_cast<std::size_t>(role)].add(took);
+    servers_[server].statements[std::to_underlying(role)][std::to_underlying(reason)].add();
+    statement_times_[std::to_underlying(role)].add(took);
   }
   void answered_here() { answered_here_.add(); }
 

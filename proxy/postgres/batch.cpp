@@ -169,8 +169,7 @@ void Batch::add(const Facts& facts) {
 
 void Batch::add_execution(const Item& bind, std::string_view input) {
   const Facts& facts = bind.statement->facts;
-  if (std::none_of(facts.controls.begin(), facts.controls.end(), [](const Control& c) { return c.parameter != 0; }))
-    return add(facts);
+  if (std::ranges::none_of(facts.controls, [](const Control& c) { return c.parameter != 0; })) return add(facts);
   Facts bound = facts;
   for (Control& control : bound.controls) {
     if (control.parameter == 0) continue;
@@ -188,9 +187,8 @@ void Batch::add_execution(const Item& bind, std::string_view input) {
 void Batch::summarise(std::string_view input, const Context& context, const Situation& situation) {
   const auto keep_on_source = [&](Reason reason) { source_only_ = source_only_.value_or(reason); };
   const auto is_bound = [&](const Item& item) {
-    return std::any_of(items_.begin(), items_.end(), [&](const Item& other) {
-      return other.type == frontend::bind && other.statement == item.statement;
-    });
+    return std::ranges::any_of(
+        items_, [&](const Item& other) { return other.type == frontend::bind && other.statement == item.statement; });
   };
   int unexecuted = 0;
   bool runs = false;

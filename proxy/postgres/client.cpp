@@ -1,6 +1,7 @@
 #include "proxy/postgres/client.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "protocol/sql/ascii.hpp"
 #include "proxy/postgres/delivery.hpp"
@@ -17,7 +18,7 @@ using Place = Transaction::Place;
 
 const std::string* value_in(const NameValues& parameters, std::string_view name) {
   const auto found =
-      std::find_if(parameters.rbegin(), parameters.rend(), [&](const auto& entry) { return entry.first == name; });
+      std::ranges::find_if(std::views::reverse(parameters), [&](const auto& entry) { return entry.first == name; });
   return found == parameters.rend() ? nullptr : &found->second;
 }
 

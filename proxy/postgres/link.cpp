@@ -116,8 +116,7 @@ void Link::cancel(std::function<void()> done) {
   const auto make = [&](Observer& observer) {
     return Pointer(new Link(worker_, server(), observer, server_login().backend_key()));
   };
-  run_errand(
-      worker_, make, [](tidemark::Link&) {}, std::move(done));
+  run_errand(worker_, make, [](tidemark::Link&) {}, std::move(done));
 }
 
 bool Link::unsolicited(std::string_view& in) {

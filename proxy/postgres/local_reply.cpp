@@ -32,7 +32,7 @@ void describe_parameters(std::string& out, const Prepared& statement) {
   for (std::uint32_t& type : types) type = given.big<std::uint32_t>();
   for (const Control& control : statement.facts.controls)
     types.resize(std::max<std::size_t>(types.size(), control.parameter));
-  std::replace(types.begin(), types.end(), std::uint32_t{0}, text_type_oid);
+  std::ranges::replace(types, std::uint32_t{0}, text_type_oid);
   write_parameter_description(out, types);
 }
 

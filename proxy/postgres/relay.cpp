@@ -46,9 +46,8 @@ void Relay::sent(Sent message) {
 }
 
 bool Relay::has_sent(char type, const Prepared& statement) const {
-  return std::any_of(sent_.begin(), sent_.end(), [&](const Sent& earlier) {
-    return earlier.type == type && earlier.statement.get() == &statement;
-  });
+  return std::ranges::any_of(
+      sent_, [&](const Sent& earlier) { return earlier.type == type && earlier.statement.get() == &statement; });
 }
 
 void Relay::fail_with(const SqlError& error, bool sync) {

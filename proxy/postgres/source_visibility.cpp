@@ -24,7 +24,7 @@ std::optional<std::vector<std::uint64_t>> parse_list(std::string_view text) {
     if (!number) return std::nullopt;
     numbers.push_back(*number);
   }
-  std::sort(numbers.begin(), numbers.end());
+  std::ranges::sort(numbers);
   return numbers;
 }
 
@@ -39,7 +39,7 @@ std::optional<XidSnapshot> XidSnapshot::parse(std::string_view text) {
 }
 
 bool XidSnapshot::shows(std::uint64_t committed) const {
-  return committed < xmax && !std::binary_search(running.begin(), running.end(), committed);
+  return committed < xmax && !std::ranges::binary_search(running, committed);
 }
 
 void SourceVisibility::source_restarted() {

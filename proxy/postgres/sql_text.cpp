@@ -115,9 +115,9 @@ std::optional<Snapshot> read_capture(const QueryResult& result, std::size_t cust
 
 // A value that is already in place is left alone, since the user may lack the right to set it.
 std::string apply_sql(const Settings* from, const Settings& to) {
-  const bool same_names = from != nullptr && from->role == to.role &&
-                          std::equal(from->values.begin(), from->values.end(), to.values.begin(), to.values.end(),
-                                     [](const auto& a, const auto& b) { return a.first == b.first; });
+  const bool same_names =
+      from != nullptr && from->role == to.role &&
+      std::ranges::equal(from->values, to.values, [](const auto& a, const auto& b) { return a.first == b.first; });
   std::string values = "('', NULL)";
   for (std::size_t index = 0; index < to.values.size(); ++index) {
     const auto& [name, value] = to.values[index];

@@ -123,8 +123,7 @@ class Proxy {
     if (path == "/livez") return {.body = "ok\n"};
     if (path != "/readyz") return {.status = 404, .body = "there are /metrics, /status, /livez and /readyz\n"};
     if (phase_ != Phase::serving) return {.status = 503, .body = "shutting down\n"};
-    const bool ready =
-        std::all_of(workers_.begin(), workers_.end(), [](const auto& worker) { return worker->ready(); });
+    const bool ready = std::ranges::all_of(workers_, [](const auto& worker) { return worker->ready(); });
     return ready ? HttpReply{.body = "ok\n"} : HttpReply{.status = 503, .body = "no Source has been found yet\n"};
   }
 

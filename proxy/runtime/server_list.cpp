@@ -10,17 +10,17 @@ namespace tidemark {
 
 void ServerList::resolved(const net::Address& name, std::vector<net::Address> addresses) {
   // A host with an address of each family is one server.
-  const auto is_ipv6 = [](const net::Address& address) { return address.host.find(':') != std::string::npos; };
-  if (!std::all_of(addresses.begin(), addresses.end(), is_ipv6)) std::erase_if(addresses, is_ipv6);
-  std::sort(addresses.begin(), addresses.end(), [](const auto& a, const auto& b) { return a.host < b.host; });
-  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+  const auto is_ipv6 = [](const net::Address& address) { return address.host.contains(':'); };
+  if (!std::ranges::all_of(addresses, is_ipv6)) std::erase_if(addresses, is_ipv6);
+  std::ranges::sort(addresses, [](const auto& a, const auto& b) { return a.host < b.host; });
+  addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
   if (addresses.size() > (expanded_.contains(name.text()) ? 0U : 1U)) expanded_[name.text()] = std::move(addresses);
 }
 
 bool ServerList::update(const Config& config, routing::Time now) {
   std::vector<ServerSlot> wanted;
   const auto slot_of = [](std::vector<ServerSlot>& slots, const net::Address& address) {
-    return std::find_if(slots.begin(), slots.end(), [&](const ServerSlot& slot) { return slot.address == address; });
+    return std::ranges::find_if(slots, [&](const ServerSlot& slot) { return slot.address == address; });
   };
   const auto want = [&](const net::Address& address, const net::Address& as_configured) {
     if (slot_of(wanted, address) == wanted.end()) wanted.push_back({address, address.text(), as_configured.host});
@@ -40,8 +40,7 @@ bool ServerList::update(const Config& config, routing::Time now) {
   }
   for (const ServerSlot& server : wanted) {
     auto slot = slot_of(slots_, server.address);
-    if (slot == slots_.end())
-      slot = std::find_if(slots_.begin(), slots_.end(), [](const ServerSlot& old) { return !old.listed; });
+    if (slot == slots_.end()) slot = std::ranges::find_if(slots_, [](const ServerSlot& old) { return !old.listed; });
     if (slot != slots_.end()) {
       *slot = server;
     } else if (slots_.size() < routing::max_servers) {

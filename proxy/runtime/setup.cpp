@@ -12,8 +12,7 @@ Setup::Setup(Config loaded) : config(std::move(loaded)), rules(config.routing), 
 }
 
 const User* Setup::user(std::string_view name) const {
-  const auto found =
-      std::find_if(config.users.begin(), config.users.end(), [&](const User& known) { return known.name == name; });
+  const auto found = std::ranges::find_if(config.users, [&](const User& known) { return known.name == name; });
   return found == config.users.end() ? nullptr : &*found;
 }
 

@@ -1,5 +1,6 @@
 #include "proxy/runtime/status.hpp"
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -49,7 +50,7 @@ Json staying_json(const std::vector<WorkerStatus>& workers) {
     for (const StayingReads::Entry& entry : worker.staying) counts[{entry.statement, entry.reason}] += entry.count;
   }
   std::vector<std::pair<std::pair<std::string, Reason>, std::uint64_t>> ranked(counts.begin(), counts.end());
-  std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.second > b.second; });
   ranked.resize(std::min(ranked.size(), shown_statements));
   Json staying = Json::array();
   for (const auto& [what, count] : ranked) {
@@ -71,7 +72,7 @@ void StayingReads::drop_rarer_half() {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> by_count;
   by_count.reserve(entries_.size());
   for (const auto& [key, entry] : entries_) by_count.emplace_back(entry.count, key);
-  std::sort(by_count.begin(), by_count.end());
+  std::ranges::sort(by_count);
   for (std::size_t index = 0; index < by_count.size() / 2; ++index) entries_.erase(by_count[index].second);
 }
 

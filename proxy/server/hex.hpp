@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/algorithm/hex.hpp>
 #include <string>
 #include <string_view>
@@ -20,7 +21,7 @@ inline std::string from_hex(std::string_view hex) {
 
 // Whether it means the same between single quotes under any setting.
 inline bool is_harmless(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; });
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '\'' && c != '\\'; });
 }
 
 }  // namespace tidemark

@@ -123,7 +123,7 @@ void Link::carry(std::string_view sql, std::shared_ptr<const Settings> settings)
 }
 
 bool Link::has_client() const {
-  return std::any_of(owed_.begin(), owed_.end(), [](const auto& exchange) { return exchange->has_client(); });
+  return std::ranges::any_of(owed_, [](const auto& exchange) { return exchange->has_client(); });
 }
 
 void Link::evict(bool spare_first) {

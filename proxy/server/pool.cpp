@@ -199,9 +199,8 @@ void Pool::could_not_open(Pooled& connection, const SqlError& why) {
     shelf.rest_until = now + rest_time;
     if (shelf.open > 0) return;
   }
-  const auto first = std::find_if(queue_.begin(), queue_.end(), [&](const Borrower& waiting) {
-    return waiting.loan_.account == connection.account_;
-  });
+  const auto first = std::ranges::find_if(
+      queue_, [&](const Borrower& waiting) { return waiting.loan_.account == connection.account_; });
   if (first != queue_.end()) refuse(*first, why);
   serve_queue(now);
 }
@@ -310,8 +309,7 @@ void Pool::tend() {
   }
 
   std::vector<std::shared_ptr<Pooled>> unheld;
-  std::copy_if(all_.begin(), all_.end(), std::back_inserter(unheld),
-               [](const auto& c) { return c->holder_ == nullptr; });
+  std::ranges::copy_if(all_, std::back_inserter(unheld), [](const auto& c) { return c->holder_ == nullptr; });
   for (const auto& connection : unheld) {
     if (const std::optional<Time> next = tend(*connection, now)) timer_.set_by(*next);
   }

@@ -24,8 +24,7 @@ std::int64_t number(const std::string& text) {
 }
 
 bool needs_no_escaping(unsigned char character) {
-  return std::isalnum(character) != 0 ||
-         std::string_view("-_.~").find(static_cast<char>(character)) != std::string::npos;
+  return std::isalnum(character) != 0 || std::string_view("-_.~").contains(static_cast<char>(character));
 }
 
 }  // namespace

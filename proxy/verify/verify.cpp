@@ -25,7 +25,7 @@ std::atomic<bool> interrupted = false;
 
 // The first signal ends the run in good order; a second ends the process.
 void handle_signals() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);

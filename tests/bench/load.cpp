@@ -218,7 +218,7 @@ class Meter {
     const auto operations = static_cast<double>(total - std::exchange(printed_total_, total));
     fmt::print(R"({{"rate": {}, "total": {})", operations / elapsed.count(), total);
     if (!times.empty()) {
-      std::sort(times.begin(), times.end());
+      std::ranges::sort(times);
       fmt::print(R"(, "median_us": {}, "p99_us": {})", times[times.size() / 2], times[times.size() * 99 / 100]);
     }
     fmt::print("}}\n");

@@ -29,7 +29,7 @@ void wait_started(const Checkers& checkers) {
   wait_until("every checker writes", [&] {
     const Result tables =
         source.run("SELECT table_name FROM information_schema.tables WHERE table_name LIKE 'tidemark_verify_%'");
-    return tables.rows.size() == checkers.size() && std::all_of(tables.rows.begin(), tables.rows.end(), [&](auto& row) {
+    return tables.rows.size() == checkers.size() && std::ranges::all_of(tables.rows, [&](auto& row) {
              return source.number("SELECT count(*) FROM " + row[0] + " WHERE counter > 0") > 0;
            });
   });

@@ -23,7 +23,7 @@ Stage::Stage(unsigned seed)
       steady(options(redis_.yaml() + "threads: 2")),
       restarted(options(redis_.yaml())),
       by_connection(options("reads: {scope: connection}")) {
-  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::iota(order_, 0);
 }
 
 ProxyOptions Stage::options(const std::string& yaml) const {
@@ -95,8 +95,8 @@ bool Stage::run_fault() {
   sleep_for(time);
   std::shuffle(faults.begin(), faults.end(), random_);
   for (const Fault& fault : faults) fault.end();
-  return std::any_of(faults.begin(), faults.end(),
-                     [](const Fault& fault) { return std::string_view(fault.name).starts_with("the Source crashes"); });
+  return std::ranges::any_of(
+      faults, [](const Fault& fault) { return std::string_view(fault.name).starts_with("the Source crashes"); });
 }
 
 void Stage::wait_recovered() const {

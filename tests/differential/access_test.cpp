@@ -46,7 +46,7 @@ std::string try_read(const ClientOptions& options) {
   Lines lines = client->log_in();
   for (const std::string& sql : {std::string("SELECT name FROM items WHERE id = 1"),
                                  by_dialect("SHOW tidemark.route", "SELECT @tidemark_route")}) {
-    if (std::any_of(lines.begin(), lines.end(), is_error)) break;
+    if (std::ranges::any_of(lines, is_error)) break;
     client->send(sql);
     for (const std::string& line : client->receive()) lines.push_back(line);
   }

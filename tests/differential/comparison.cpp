@@ -49,17 +49,15 @@ std::string excerpt(const Lines& lines, std::size_t from = 0) {
 }
 
 bool has_error(const Lines& lines, const std::string& code) {
-  return std::any_of(lines.begin(), lines.end(), [&](const std::string& line) {
-    return line == code || line.starts_with(fmt::format("error {} ", code));
-  });
+  return std::ranges::any_of(
+      lines, [&](const std::string& line) { return line == code || line.starts_with(fmt::format("error {} ", code)); });
 }
 
 // Holds for any server, so that a mistake in a sequence does not pass as two equal errors.
 std::string judge_answer(const Step& step, const Lines& lines) {
   if (!step.error.empty()) {
     if (!has_error(lines, step.error)) return fmt::format("expected error {}, got:{}", step.error, excerpt(lines));
-  } else if (const auto error = std::find_if(lines.begin(), lines.end(), is_error);
-             error != lines.end() && !step.may_fail) {
+  } else if (const auto error = std::ranges::find_if(lines, is_error); error != lines.end() && !step.may_fail) {
     return "unexpected " + *error;
   }
   return contains(join(lines, "\n"), step.has) ? "" : fmt::format("expected {}, got:{}", step.has, excerpt(lines));
@@ -67,8 +65,7 @@ std::string judge_answer(const Step& step, const Lines& lines) {
 
 std::string judge_difference(const Step& step, const Lines& expected, const Lines& got) {
   if (step.unchecked || got == expected) return judge_answer(step, got);
-  const auto at = static_cast<std::size_t>(
-      std::mismatch(got.begin(), got.end(), expected.begin(), expected.end()).first - got.begin());
+  const auto at = static_cast<std::size_t>(std::ranges::mismatch(got, expected).in1 - got.begin());
   return fmt::format("the Source answers:{}\n      but this run got:{}", excerpt(expected, at), excerpt(got, at));
 }
 
@@ -163,8 +160,8 @@ class Stage {
 void compare_with_source(std::vector<Sequence> sequences) {
   const std::string wanted = environment("TIDEMARK_TEST_SEQUENCE");
   std::erase_if(sequences, [&](const Sequence& sequence) { return !contains(sequence.name, wanted); });
-  std::stable_sort(sequences.begin(), sequences.end(),
-                   [](const Sequence& left, const Sequence& right) { return left.settings < right.settings; });
+  std::ranges::stable_sort(sequences,
+                           [](const Sequence& left, const Sequence& right) { return left.settings < right.settings; });
   const bool without_proxy = !environment("TIDEMARK_TEST_WITHOUT_PROXY").empty();
 
   std::vector<std::pair<const Sequence*, Transcript>> references;

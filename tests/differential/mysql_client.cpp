@@ -162,7 +162,7 @@ class MysqlClient final : public Client {
     const auto take_number = [&] { return std::stoul(take_word(arguments)); };
     switch (command) {
       case Command::query:
-        if (arguments.find("session_track_transaction_info") != arguments.npos) replies_.tracks_transactions = true;
+        if (arguments.contains("session_track_transaction_info")) replies_.tracks_transactions = true;
         return write_query(writer, verb == "attribute", arguments);
       case Command::stmt_execute:
         return write_execute(writer, verb, arguments);

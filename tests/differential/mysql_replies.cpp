@@ -40,7 +40,7 @@ std::string describe_state(Reader reader) {
     const std::uint8_t type = state.byte();
     entries.push_back(fmt::format("{}:{}", type, printable(read_lenenc_string(state))));
   }
-  std::sort(entries.begin(), entries.end());
+  std::ranges::sort(entries);
   return info + " " + join(entries, " ");
 }
 

@@ -34,7 +34,7 @@ std::string role_running(std::string_view text) {
 void set_option(ClientOptions& options, const std::string& word) {
   const std::string name = word.substr(0, word.find('='));
   std::string value = word.substr(std::min(name.size() + 1, word.size()));
-  std::replace(value.begin(), value.end(), '~', ' ');
+  std::ranges::replace(value, '~', ' ');
   if (word.starts_with('+')) {
     options.capabilities |= capability_named(word.substr(1));
   } else if (word.starts_with('-')) {

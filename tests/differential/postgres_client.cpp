@@ -79,7 +79,7 @@ std::string describe(char type, std::string_view body) {
   }
 }
 
-bool is_one_of(char type, std::string_view types) { return types.find(type) != types.npos; }
+bool is_one_of(char type, std::string_view types) { return types.contains(type); }
 
 // The last message of a successful reply to `request`.
 std::string_view ends_of(char request) {
@@ -140,7 +140,7 @@ class PostgresClient final : public Client {
     }
     key_ = login.backend_key();
     for (const auto& [name, value] : login.server_parameters()) lines_.push_back(fmt::format("{}={}", name, value));
-    std::sort(lines_.begin(), lines_.end());
+    std::ranges::sort(lines_);
   }
 
   void encode(const std::string& verb, std::string_view arguments) override {

@@ -78,7 +78,7 @@ void add_in_formats(std::vector<Sequence>& sequences, const Sequence& sequence, 
 }  // namespace
 
 bool Sequence::stalls_midway() const {
-  return std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step.action == "!stall"; });
+  return std::ranges::any_of(steps, [](const Step& step) { return step.action == "!stall"; });
 }
 
 std::vector<Sequence> parse_sequences(std::string_view text) {

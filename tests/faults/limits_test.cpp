@@ -182,8 +182,8 @@ TEST_CASE_FIXTURE(Scenario, "limits.waiting_reads: further reads are refused at 
   source.run(increment);
   for (Connection& client : clients) client.send(read_sql());
   const auto answered = [](Connection& client) { return client.answered(); };
-  REQUIRE(eventually([&] { return std::any_of(clients.begin(), clients.end(), answered); }, 15s));
-  Connection& refused = *std::find_if(clients.begin(), clients.end(), answered);
+  REQUIRE(eventually([&] { return std::ranges::any_of(clients, answered); }, 15s));
+  Connection& refused = *std::ranges::find_if(clients, answered);
   check_refused(refused.await(), "limits.waiting_reads");
   CHECK(refused.query(other_write).affected == 1);
   cluster().resume_replicas();

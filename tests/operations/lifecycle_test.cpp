@@ -113,9 +113,8 @@ TEST_SUITE("lifecycle") {
     CHECK(contains(proxy.log(), "replicas 'bad host'"));
     read_while_one_lags(proxy);
     reload(proxy, listing(two), "ok");
-    wait_until("the removed Replica is let go", [&] {
-      return proxy.metric("tidemark_server_connections", {{"server", one}}) == 0;
-    });
+    wait_until("the removed Replica is let go",
+               [&] { return proxy.metric("tidemark_server_connections", {{"server", one}}) == 0; });
     wait_for_reads(proxy, Server::replica2);
 
     transaction.commit();

@@ -135,9 +135,8 @@ TEST_CASE_FIXTURE(Rig, "no event is lost, invented or reordered while relays die
   const int events = soak_operations().empty() ? 10'000 : 100'000;
   if (kafka.is_mock()) kafka.order("topic " + topic() + " 64");  // it keeps only 5 MiB of each
   std::array relays{start(), start(), start()};
-  wait_until("a leader", [&] {
-    return std::any_of(relays.begin(), relays.end(), [](auto& relay) { return leaderships(*relay) > 0; });
-  });
+  wait_until("a leader",
+             [&] { return std::ranges::any_of(relays, [](auto& relay) { return leaderships(*relay) > 0; }); });
   std::atomic<int> written = 0;
   std::array<std::future<void>, writers> writing;
   for (int writer = 0; auto& one : writing) {

@@ -62,12 +62,12 @@ int main(int argc, char** argv) {
     return 1;
   }
   disable_nagle();
-  std::cout << rd_kafka_mock_cluster_bootstraps(cluster) << std::endl;
+  std::cout << rd_kafka_mock_cluster_bootstraps(cluster) << '\n' << std::flush;
   if (argc < 2) return pause();
   std::fstream commands(argv[1]);  // open for writing too, so that it never ends
   while (obey(cluster, commands)) {
     disable_nagle();  // `up` listens anew
-    std::cout << "ok" << std::endl;
+    std::cout << "ok" << '\n' << std::flush;
   }
   std::cerr << "the mock cluster could not obey a command\n";
   return 1;

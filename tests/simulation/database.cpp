@@ -105,8 +105,8 @@ void Database::start(ServerIndex index, bool shipped_too) {
   }
   if (flavour == Flavour::postgres) kept |= shipped_;
   for (std::size_t id = 0; id < commits.size(); ++id) {
-    const bool replicated = std::any_of(servers.begin(), servers.end(),
-                                        [&](const Server& other) { return &other != &server && other.logged[id]; });
+    const bool replicated =
+        std::ranges::any_of(servers, [&](const Server& other) { return &other != &server && other.logged[id]; });
     if (commits[id].origin != origin() || (replicated && !shipped_too))
       kept |= server.logged & (server.logged[id] ? before(id + 1) : Commits());
   }

@@ -218,7 +218,7 @@ class Simulation {
 
   // Only the probes that reads ask for are sent, so a read that asks for the wrong ones fails.
   void finish_statements() {
-    while (!std::all_of(clients_.begin(), clients_.end(), [](const Client& client) { return client.idle(); })) {
+    while (!std::ranges::all_of(clients_, [](const Client& client) { return client.idle(); })) {
       tick(1h);
       for (Client& client : clients_) {
         world_.now += 10us;

@@ -50,8 +50,7 @@ class LibpqDriver : public Driver {
                     login.port, login.user, login.password, login.database, patience / 1s, tls)
             .c_str());
     if (PQstatus(connection_) != CONNECTION_OK) return last_error();
-    PQsetNoticeProcessor(
-        connection_, [](void*, const char*) {}, nullptr);
+    PQsetNoticeProcessor(connection_, [](void*, const char*) {}, nullptr);
     return std::nullopt;
   }
 

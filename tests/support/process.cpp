@@ -62,7 +62,7 @@ void write_file(const std::string& path, std::string_view text) {
   if (!(std::ofstream(path) << text << std::flush)) throw std::runtime_error("cannot write " + path);
 }
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool contains(std::string_view text, std::string_view part) { return text.contains(part); }
 
 std::string source_path(std::string_view relative) { return fmt::format("{}/{}", TIDEMARK_SOURCE_DIR, relative); }
 

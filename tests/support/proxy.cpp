@@ -79,7 +79,7 @@ double Proxy::metric(const std::string& name, const Labels& labels) const {
     const auto has_label = [&](const auto& label) {
       return contains(line, fmt::format("{}=\"{}\"", label.first, label.second));
     };
-    if (line.substr(0, line.find_first_of("{ ")) == name && std::all_of(labels.begin(), labels.end(), has_label)) {
+    if (line.substr(0, line.find_first_of("{ ")) == name && std::ranges::all_of(labels, has_label)) {
       sum += std::stod(line.substr(line.rfind(' ')));
     }
   }

@@ -62,8 +62,7 @@ TEST_CASE("a position is a set of commits") {
     const Commits in_right = commits_in(right);
     Position position(left);
     RC_ASSERT(commits_in(position.spans()) == in_left);
-    RC_ASSERT(position.covers(Position(right)) ==
-              std::includes(in_left.begin(), in_left.end(), in_right.begin(), in_right.end()));
+    RC_ASSERT(position.covers(Position(right)) == std::ranges::includes(in_left, in_right));
 
     position.merge(Position(right));
     std::vector<Span> singly;

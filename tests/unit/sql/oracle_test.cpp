@@ -87,7 +87,7 @@ bool only_reads(std::string_view tree) {
     const std::string_view before = tree.substr(0, at);
     if (!before.ends_with("\"Select") && !before.ends_with("\"Copy")) return false;
   }
-  const auto has = [&](std::string_view key) { return tree.find(key) != npos; };
+  const auto has = [&](std::string_view key) { return tree.contains(key); };
   return !has("\"LockingClause\":") && !has("\"intoClause\":") && !has("\"is_from\":") && !has("\"filename\":");
 }
 

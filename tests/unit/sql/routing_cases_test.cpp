@@ -18,14 +18,14 @@ std::string route_of(std::string_view text, const Syntax& syntax) {
   const auto is_outbox = [&](const Name& relation) {
     std::string name;
     append_identifier(name, relation.name, syntax.dialect);
-    return name.find("outbox") != std::string::npos;
+    return name.contains("outbox");
   };
   const auto forces_source = [&](const Control& control) {
     return control.setting == Control::Setting::read && value_of(control, syntax) == "source";
   };
   const bool plain = statement.kind == Kind::read && statement.functions.empty() &&
-                     std::none_of(statement.relations.begin(), statement.relations.end(), is_outbox) &&
-                     std::none_of(statement.controls.begin(), statement.controls.end(), forces_source);
+                     std::ranges::none_of(statement.relations, is_outbox) &&
+                     std::ranges::none_of(statement.controls, forces_source);
   return plain ? "replica" : "source";
 }
 
