@@ -231,6 +231,7 @@ PGPOOL = Contender("pgpool", "pgpool", _pgpool, dialects=("postgres",))
 PROXYSQL = Contender("proxysql", "proxysql", _proxysql, dialects=("mysql", "mariadb"))
 EVERYONE = _ours("tidemark", {})
 CONNECTION = _ours("tidemark-connection", {"reads": {"scope": "connection"}})
+STALE = _ours("tidemark-stale", {})  # its reads ask for no promise, which shows what the machine allows
 TWO_THREADS = _ours("tidemark-2-threads", {"reads": {"scope": "connection"}, "threads": 2})
 NAMES = _ours("tidemark-names", {"sessions": {"store": "memory"}}, ("--session", "name"))
 TOKENS = _ours("tidemark-tokens", {}, ("--session", "token", "--by-set"))

@@ -114,6 +114,11 @@ class Client {
     }
   }
 
+  void mixed_stale() {
+    static const Statement stale{point_select.head, " /*tidemark_read='stale'*/"};
+    run(draw(10) == 0 ? increment : stale);
+  }
+
   void after_write() {
     const unsigned row = number_ + 1;
     const auto counter = [&](Connection& connection) {
@@ -188,6 +193,7 @@ const std::map<std::string, Workload> workloads{{"point", &Client::point},
                                                 {"new-names", &Client::new_name},
                                                 {"slow", &Client::slow},
                                                 {"mixed", &Client::mixed},
+                                                {"mixed-stale", &Client::mixed_stale},
                                                 {"after-write", &Client::after_write},
                                                 {"write", &Client::write},
                                                 {"rows", &Client::rows},

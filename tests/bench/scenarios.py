@@ -15,6 +15,7 @@ from contenders import (
     PGBOUNCER,
     PGPOOL,
     PROXYSQL,
+    STALE,
     STICKY,
     TOKENS,
     TWO_THREADS,
@@ -179,8 +180,8 @@ SCENARIOS = (
     Scenario(
         "mixed",
         "90% reads and 10% writes, 32 clients; by-hand asks the Source, waits on the Replica, then reads",
-        _work("mixed"),
-        (BY_HAND, EVERYONE),
+        lambda run: _work("mixed-stale" if run.contender is STALE else "mixed")(run),
+        (BY_HAND, EVERYONE, STALE),
         [at_least(2, ratio(EVERYONE, m.RATE, BY_HAND)), at_least(0.95, figure(EVERYONE, m.ON_REPLICAS))],
         BY_HAND,
         charted=(m.RATE,),

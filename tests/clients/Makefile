@@ -16,6 +16,8 @@ $(out)/snippets/%: $(manual) | $(out)/snippets
 	sed -En '/^(#|\/\/) (.*\/)?$*$$/,/^```$$/p' $< | sed '$$d' >$@
 	test -s $@
 
+# The distribution's libpqxx is C++17.
+$(out)/pqxx_flow: CXXFLAGS += -std=c++17
 $(out)/pqxx_flow: LDLIBS := -lpqxx -lpq
 $(out)/connector_flow: LDLIBS := -lmysqlcppconn
 $(out)/%_flow: cpp/%_flow.cpp | $(out)/snippets
