@@ -208,7 +208,7 @@ Type Lexer::word(Token& token, std::uint64_t& hash) {
 }
 
 Type Lexer::number(Token& token, std::uint64_t& hash) {
-  if (!postgres_ && previous_ == Type::dot) return word(token, hash);
+  if (!postgres_ && previous_ == Type::dot && is_digit(peek())) return word(token, hash);
   const char* start = at_;
   const auto skip_digits = [this] { at_ = std::find_if_not(at_, end_, is_digit); };
   skip_digits();

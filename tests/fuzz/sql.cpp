@@ -1,6 +1,7 @@
 // SQL. Input: a byte that gives the syntax, then the text.
 #include "protocol/bytes.hpp"
 #include "protocol/sql/classifier.hpp"
+#include "protocol/sql/lexer.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace tidemark::fuzz {
@@ -31,6 +32,10 @@ void run(std::string_view input) {
   const sql::Syntax syntax{static_cast<sql::Dialect>((bits & 3) % 3), (bits & 4) != 0, (bits & 8) != 0,
                            static_cast<sql::Charset>(bits >> 4 & 1)};
   const std::string_view text = in.rest();
+  sql::Lexer lexer(text, syntax);
+  sql::Token token;
+  for (lexer.next(token); token.type != sql::Type::end; lexer.next(token))
+    expect(!token.text.empty(), "a token has text");
   sql::Statement statement;
   sql::classify(text, syntax, statement);
   look_into(statement, text, syntax);
@@ -64,6 +69,7 @@ std::vector<std::string> seeds() {
           "<<l>> DECLARE n int := 0; BEGIN IF n > 0 THEN RETURN n; END IF; FOR r IN SELECT 1 LOOP PERFORM f(); END "
           "LOOP; END",
           R"('a\'b\n''')",
+          "SELECT a FROM s. .5",
       }) {
     for (const char syntax : {'\4', '\5', '\2'}) all.push_back(syntax + std::string(text));
   }
