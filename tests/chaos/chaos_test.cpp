@@ -90,9 +90,15 @@ TEST_CASE("the promise holds while servers, links and proxies fail") {
   double excused = 0;
   const auto end = std::chrono::steady_clock::now() + length;
   while (!stage.ran_every_kind() || std::chrono::steady_clock::now() < end) {
+    const auto began = std::chrono::steady_clock::now();
     const bool source_crashed = stage.run_fault();
+    const auto repaired = std::chrono::steady_clock::now();
     ledger.wait_for_progress();
+    const auto writing = std::chrono::steady_clock::now();
     stage.wait_recovered();
+    // This tells an outage that the servers made from one that a proxy made.
+    fmt::print("  repaired after {} ms, and writes flowed {} ms later\n", (repaired - began) / 1ms,
+               (writing - repaired) / 1ms);
     // No commit is lost. But a crash takes PostgreSQL's unflushed log, which nobody can tell from a lost commit, and
     // the sessions that held a position in it have yet to come back.
     if (source_crashed && on_postgres()) {
