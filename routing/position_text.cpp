@@ -22,7 +22,7 @@ std::optional<Position> parse_mysql_gtids(std::string_view text) {
   std::vector<Span> spans;
   while (!text.empty()) {
     std::string_view entry = take_entry(text);
-    const std::string_view uuid = take_field(entry, ':');
+    std::string_view uuid = take_field(entry, ':');
     if (uuid.size() != uuid_length || entry.empty()) return std::nullopt;
     Origin origin = stable_hash(uuid);
     while (!entry.empty()) {
@@ -37,6 +37,11 @@ std::optional<Position> parse_mysql_gtids(std::string_view text) {
       const auto last = interval.empty() ? first : parse_number(interval);
       if (!first || !last || *first == 0 || *first > *last) return std::nullopt;
       spans.push_back({origin, *first, *last});
+      // In gtid_owned the next UUID follows an owner's number with nothing in between.
+      if (part.size() > uuid_length) {
+        uuid = part.substr(part.size() - uuid_length);
+        origin = stable_hash(uuid);
+      }
     }
   }
   return Position(std::move(spans));

@@ -10,6 +10,7 @@
 namespace tidemark::routing {
 
 // "uuid:1-5:7:tag:1-3,uuid:9". The "#thread" that gtid_owned adds to each GTID is passed over.
+// That variable has no commas: "uuid:5#41uuid:9#7".
 std::optional<Position> parse_mysql_gtids(std::string_view text);
 
 // "domain-server-sequence,...". Each stands for all that its server wrote in its domain until then.

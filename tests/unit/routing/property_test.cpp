@@ -109,6 +109,12 @@ TEST_CASE("a MySQL GTID set is read as it was written") {
   }));
 }
 
+TEST_CASE("gtid_owned runs its UUIDs together") {
+  const std::string other = "12345678-0000-0000-0000-000000000002";
+  CHECK(parse_mysql_gtids(uuid + ":5#3941:6#8" + other + ":7#3940" + other + ":tag:9#3939" + uuid + ":11#1") ==
+        parse_mysql_gtids(uuid + ":5-6:11," + other + ":7:tag:9"));
+}
+
 TEST_CASE("a MariaDB GTID and an LSN are read as they were written") {
   CHECK(rc::check([] {
     const std::uint64_t high = below(1ULL << 32);
