@@ -26,7 +26,7 @@ std::filesystem::path path_of(const Value& value) {
 std::string read_secret(Draft& draft, const Value& value) {
   const std::string path = path_of(value).string();
   auto& files = draft.config.secret_files;
-  if (std::count(files.begin(), files.end(), path) == 0) files.push_back(path);
+  if (!std::ranges::contains(files, path)) files.push_back(path);
   return read_file(path);
 }
 
@@ -105,7 +105,7 @@ void add_replica(Draft& draft, const Value& value) {
   auto& replicas = draft.config.replicas;
   const net::Address address = socket_address(draft, value, draft.url.port);
   if (address == draft.config.source) throw ConfigError("this server is already listed as `source`");
-  if (std::count(replicas.begin(), replicas.end(), address) > 0) throw ConfigError("this server is listed twice");
+  if (std::ranges::contains(replicas, address)) throw ConfigError("this server is listed twice");
   if (replicas.size() == max_replicas) throw ConfigError(fmt::format("there can be at most {} Replicas", max_replicas));
   replicas.push_back(address);
 }
@@ -113,7 +113,7 @@ void add_replica(Draft& draft, const Value& value) {
 void add_listen(Draft& draft, const Value& value) {
   Config& config = draft.config;
   const net::Address address = socket_address(draft, with_host(value), listen_port(config.protocol));
-  if (std::count(config.listen.begin(), config.listen.end(), address) > 0) throw ConfigError("it is listed twice");
+  if (std::ranges::contains(config.listen, address)) throw ConfigError("it is listed twice");
   config.listen.push_back(address);
 }
 

@@ -149,7 +149,7 @@ void check_addresses(const Settings& settings, const Config& config) {
   if (config.listen.empty()) refuse(settings, {"listen"}, "it names no address");
   for (const net::Address& address : config.listen) {
     if (address == config.http) refuse(settings, {"http", "listen"}, "`listen` and `http` have the same address");
-    if (address == config.source || std::count(config.replicas.begin(), config.replicas.end(), address) > 0) {
+    if (address == config.source || std::ranges::contains(config.replicas, address)) {
       refuse(settings, {"listen"}, "Tidemark would listen at the address of a server, and connect to itself");
     }
   }
