@@ -23,14 +23,15 @@ def is_installed(dialect: str) -> bool:
 
 
 class Cluster:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, replicas: int) -> None:
         self.folder = folder
+        self.replicas = REPLICAS[:replicas]
         settings = dict(word.split("=", 1) for word in shlex.split(Path(folder, "env").read_text()))
         self.dialect = settings["DIALECT"]
         self.postgres = self.dialect == "postgres"
         self.programs = Path(settings["BIN"])
         self.source_port = int(settings["SOURCE_PORT"])
-        self.replica_ports = [int(port) for port in settings["REPLICA_PORTS"].split()]
+        self.replica_ports = [int(port) for port in settings["REPLICA_PORTS"].split()[:replicas]]
         self.proxy_port, self.admin_port = [int(port) for port in settings["SPARE_PORTS"].split()[:2]]
         self.database = settings["DB_NAME"]
         self.user = settings["DB_USER"]
@@ -68,7 +69,7 @@ class Cluster:
         table = f"mark{self._marks}"
         self.sql("source", f"CREATE TABLE {table} (id integer)")
         question = f"SELECT count(*) FROM information_schema.tables WHERE table_name = '{table}'"
-        wait_until("the Replicas catch up", lambda: all(self.sql(replica, question) == "1" for replica in REPLICAS))
+        wait_until("the Replicas catch up", lambda: all(self.sql(one, question) == "1" for one in self.replicas))
 
     @contextmanager
     def lagging(self, seconds: int) -> Iterator[None]:
@@ -83,15 +84,18 @@ class Cluster:
                 self._follow("source")
 
     def _follow(self, upstream: str) -> None:
-        for replica in REPLICAS:
+        for replica in self.replicas:
             self.control("repoint", replica, upstream)
         self.catch_up()
 
 
 @contextmanager
-def started(dialect: str) -> Iterator[Cluster]:
-    cluster = Cluster(output_of([str(SANDBOX / "cluster.sh"), "start", dialect, str(os.getpid())]))
+def started(dialect: str, replicas: int) -> Iterator[Cluster]:
+    cluster = Cluster(output_of([str(SANDBOX / "cluster.sh"), "start", dialect, str(os.getpid())]), replicas)
     try:
+        # One that nobody reads from would still take CPU to apply the writes.
+        for unused in REPLICAS[replicas:]:
+            cluster.control("kill", unused)
         cluster.fill()
         yield cluster
     finally:

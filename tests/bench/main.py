@@ -47,9 +47,8 @@ def _arguments() -> argparse.Namespace:
 
 def _play(result: Result, cluster: Cluster, contenders: Sequence[Contender], rounds: int, seconds: int) -> None:
     scenario = result.scenario
-    replica_ports = cluster.replica_ports[: scenario.replicas]
-    working_port = cluster.source_port if scenario.on_source else replica_ports[0]
-    setup = Setup(cluster, working_port, replica_ports, result.mode == "prepared", scenario.tls)
+    working_port = cluster.source_port if scenario.on_source else cluster.replica_ports[0]
+    setup = Setup(cluster, working_port, cluster.replica_ports, result.mode == "prepared", scenario.tls)
     for number in range(rounds if scenario.repeated else 1):
         result.rounds.append({})
         # The order turns round, so that a drift in the machine's speed favours no one.
@@ -72,16 +71,17 @@ def _show_progress(text: str) -> None:
 
 
 def _results(dialect: str, scenarios: Sequence[Scenario], arguments: argparse.Namespace) -> Iterator[Result]:
-    _show_progress(f"starting {dialect}")
-    with started(dialect) as cluster:
-        for scenario in scenarios:
-            wanted = [one for one in scenario.contenders if one.name in (arguments.contenders or [one.name])]
-            contenders = [one for one in wanted if one.can_run(dialect)]
-            for mode in scenario.modes:
-                if contenders and dialect in scenario.dialects and arguments.mode in (None, mode):
-                    result = Result(scenario, dialect, mode)
-                    _play(result, cluster, contenders, arguments.rounds, arguments.seconds)
-                    yield result
+    for replicas in sorted({scenario.replicas for scenario in scenarios}):
+        _show_progress(f"starting {dialect}")
+        with started(dialect, replicas) as cluster:
+            for scenario in (one for one in scenarios if one.replicas == replicas):
+                wanted = [one for one in scenario.contenders if one.name in (arguments.contenders or [one.name])]
+                contenders = [one for one in wanted if one.can_run(dialect)]
+                for mode in scenario.modes:
+                    if contenders and dialect in scenario.dialects and arguments.mode in (None, mode):
+                        result = Result(scenario, dialect, mode)
+                        _play(result, cluster, contenders, arguments.rounds, arguments.seconds)
+                        yield result
 
 
 def _note_missing(scenarios: Sequence[Scenario]) -> None:

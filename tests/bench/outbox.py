@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from cluster import DIALECTS, REPLICAS, Cluster, is_installed, started
+from cluster import DIALECTS, Cluster, is_installed, started
 from processes import ROOT, TIDEMARK, WAIT_SECONDS, Failure, output_of, running, wait_until
 
 LOAD = str(ROOT / "build/bench_outbox_load")
@@ -107,9 +107,7 @@ def _measure(dialect: str, durable: bool) -> None:
         print(f"  {what:<48}{figure:<34}{'' if met is None else 'met' if met else 'MISSED'}".rstrip(), flush=True)
 
     print(f"\noutbox, {dialect}, commits {'' if durable else 'not '}synced to disk", flush=True)
-    with started(dialect) as cluster, _mock_kafka() as broker:
-        for replica in REPLICAS:  # on one machine they would take the Source's cores
-            cluster.control("kill", replica)
+    with started(dialect, replicas=0) as cluster, _mock_kafka() as broker:
         if durable:
             _make_durable(cluster)
         outbox = Outbox(cluster, broker)
