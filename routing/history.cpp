@@ -43,6 +43,11 @@ std::optional<Time> History::behind_since(const Position& shown) const {
   return lacking == entries_.end() ? std::nullopt : lacking->shipped_at;
 }
 
+const Position* History::first_beyond(const Position& shown) const {
+  const auto lacking = first_not_in(shown);
+  return lacking == entries_.end() ? nullptr : &lacking->reached;
+}
+
 std::optional<Time> History::unshipped_since() const {
   const auto entry = std::ranges::partition_point(entries_, [](const Entry& e) { return e.shipped_at.has_value(); });
   return entry == entries_.end() ? std::nullopt : std::optional(entry->first_seen);

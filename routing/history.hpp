@@ -21,6 +21,8 @@ class History {
   Time caught_up_to(const Position& shown) const;
   // Since when the first thing that `shown` lacks has been on offer.
   std::optional<Time> behind_since(const Position& shown) const;
+  // The first position that `shown` does not cover; null if there is none.
+  const Position* first_beyond(const Position& shown) const;
   // When the oldest position that is not on offer was first seen.
   std::optional<Time> unshipped_since() const;
   // What the first probe sent after `time` found, or something later.

@@ -238,9 +238,10 @@ void Catalog::learn(const ObjectName& object, std::string_view word, std::string
     return;
   }
   const sql::Syntax syntax = sql::Syntax::defaults(*worker_.monitor.dialect());
-  (word == lookup::query ? sql::classify : sql::classify_routine)(text, syntax, worker_.scratch);
+  sql::Statement statement;
+  (word == lookup::query ? sql::classify : sql::classify_routine)(text, syntax, statement);
   Facts facts;
-  facts.take(worker_.scratch, syntax, worker_.setup().rules);
+  facts.take(statement, syntax, worker_.setup().rules);
   // MySQL shows a routine with the escapes taken out of its strings, so code can look like the inside of one.
   constexpr std::string_view hiding = "'\"#-/\\";
   if (word == lookup::routine && syntax.dialect != sql::Dialect::postgres &&

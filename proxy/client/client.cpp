@@ -1,6 +1,5 @@
 #include "proxy/client/client.hpp"
 
-#include "protocol/sql/classifier.hpp"
 #include "proxy/observe/log.hpp"
 #include "proxy/runtime/random.hpp"
 #include "proxy/runtime/worker.hpp"
@@ -98,8 +97,7 @@ void Client::hold_requests(bool held) {
 }
 
 void Client::classify(std::string_view text, const sql::Syntax& syntax, Facts& facts) {
-  sql::classify(text, syntax, worker_.scratch);
-  facts.take(worker_.scratch, syntax, worker_.setup().rules);
+  facts.take(worker_.known_reads.classify(text, syntax), syntax, worker_.setup().rules);
   facts.large = text.size() > SharedStatement::large_size;
 }
 

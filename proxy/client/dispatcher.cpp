@@ -234,8 +234,9 @@ void Dispatcher::replied(const Reply& reply) {
 void Dispatcher::leave_relay(const Reply& reply, Time now) {
   const Link& link = std::exchange(relay_, nullptr)->connection().link();
   if (route_.role != Role::replica || refusing_) return;
-  worker_.short_reads.note(facts().fingerprint,
-                           reply.streamed ? Duration::max() : now - std::max(sent_, link.head_since()));
+  if (replica_loan_.short_read && plan_.target == Target::replica)
+    worker_.queueing.note(route_.server, now - sent_, now);
+  worker_.short_reads.note(workload(), reply.streamed ? Duration::max() : now - std::max(sent_, link.head_since()));
 }
 
 void Dispatcher::take_reply(const Reply& reply, Time replied) {

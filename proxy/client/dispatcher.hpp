@@ -105,6 +105,8 @@ class Dispatcher final : private Borrower, private Waiter {
   Catalog& catalog();
   bool is_postgres() const { return state_.settings()->syntax.dialect == sql::Dialect::postgres; }
   const Facts& facts() const { return *request_.facts; }
+  // Preparing is as quick for one statement as for another, and says nothing of running it.
+  std::uint64_t workload() const { return request_.prepares || !request_.runs ? 0 : facts().fingerprint; }
   // Wraps a callback so that it is dropped once the request has moved on, or the client is gone.
   template <typename Callback>
   auto for_this_stage(Callback callback) {

@@ -32,8 +32,8 @@ void Dispatcher::choose(Time now) {
   if (transaction_.place == Place::source && read_.floor.empty() && !cluster.source()) {
     return take_source(source_->link().server(), now);
   }
-  const bool is_short = may_share_ && plan_.target == Target::replica && !facts().large &&
-                        worker_.short_reads.is_short(facts().fingerprint);
+  const bool is_short =
+      may_share_ && plan_.target == Target::replica && !facts().large && worker_.short_reads.is_short(workload());
   read_.may_run_early = may_run_early(is_short);
   if (std::exchange(early_, nullptr)) stop_waiting();
   const routing::Choice choice =

@@ -18,6 +18,7 @@ struct Request {
   bool prepares = false;                   // MySQL: the statement is prepared, not run
   std::uint64_t parse_context = 0;         // MySQL: of a statement that was prepared earlier
   bool defines = false;                    // PostgreSQL: what the reply says of a statement is remembered
+  bool runs = true;                        // PostgreSQL: it does more than parse and describe
 };
 
 // How a server's reply ended.

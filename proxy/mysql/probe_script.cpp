@@ -40,8 +40,7 @@ class BinlogScript : public ProbeScript {
 
   std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
     constexpr std::array<std::uint16_t, 2> access_denied{1227, 1045};
-    const bool denied =
-        result.error && std::count(access_denied.begin(), access_denied.end(), result.error->number) > 0;
+    const bool denied = result.error && std::ranges::contains(access_denied, result.error->number);
     if (result.at(0, 0).empty() || (result.error && !denied)) return std::nullopt;
 
     const mysql::ReplicationStatus status(result);
@@ -87,6 +86,21 @@ class BinlogScript : public ProbeScript {
     return is_on(result.at(0, 0)) != known.writable && (known.writable || known.filter.empty());
   }
 
+  // An expression that holds a Replica's probe back until it has what reads wait for, which spares asking again and
+  // again. Only the position behind it counts.
+  std::string waiting(ServerIndex server, const routing::Demand& demand, std::string_view function) const {
+    constexpr std::string_view limit_seconds = "0.002";
+    std::string gtids;
+    const Position awaited = demand.replicas[server] ? cluster_.next_to_show(server) : Position();
+    for (const routing::Span& span : awaited.spans()) {
+      if (const std::optional<std::string> gtid = last_gtid(span)) gtids += (gtids.empty() ? "" : ",") + *gtid;
+    }
+    return gtids.empty() ? "0" : fmt::format("{}('{}', {})", function, gtids, limit_seconds);
+  }
+
+  // None if the origin's name is not known.
+  virtual std::optional<std::string> last_gtid(const routing::Span& span) const = 0;
+
   routing::Cluster& cluster_;
 
  private:
@@ -117,18 +131,27 @@ class MySqlScript final : public BinlogScript {
         mysql::instance_sql, old_names ? "MASTER" : "BINARY LOG");
   }
 
+  std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
+    std::optional<Survey> survey = BinlogScript::read_survey(server, result);
+    const std::string_view own = result.at(0, 6);
+    if (survey && survey->writable) source_uuid_ = own.substr(0, own.find_first_not_of("0123456789abcdef-"));
+    return survey;
+  }
+
   // A commit is owned from before it is shipped until after it is visible, and executed from then on. The list is
   // evaluated in order, so none slips between the two.
-  std::string probe(ServerIndex server, Time /*now*/, Time /*source_shown*/) override {
-    return cluster_.source() == server ? "SELECT @@global.read_only, @@global.gtid_owned, @@global.gtid_executed"
-                                       : "SELECT @@global.read_only, '', @@global.gtid_executed; SHOW REPLICA STATUS";
+  std::string probe(ServerIndex server, Time /*now*/, const routing::Demand& demand) override {
+    if (cluster_.source() == server) return "SELECT @@global.read_only, @@global.gtid_owned, @@global.gtid_executed";
+    return fmt::format("SELECT @@global.read_only, {}, @@global.gtid_executed; SHOW REPLICA STATUS",
+                       waiting(server, demand, "WAIT_FOR_EXECUTED_GTID_SET"));
   }
 
   bool read_probe(ServerIndex server, Time sent, const QueryResult& result) override {
-    std::optional<Position> reached = routing::parse_mysql_gtids(result.at(0, 1));
     const std::optional<Position> executed = routing::parse_mysql_gtids(result.at(0, 2));
-    if (!reached || !executed || !fits_survey(server, result)) return false;
+    if (!executed || !fits_survey(server, result)) return false;
     if (cluster_.source() == server) {
+      std::optional<Position> reached = routing::parse_mysql_gtids(result.at(0, 1));
+      if (!reached) return false;
       reached->merge(*executed);
       cluster_.source_reached(sent, *reached, *reached);
     }
@@ -142,6 +165,13 @@ class MySqlScript final : public BinlogScript {
         .value_or(Position())
         .without_origins_of(routing::parse_mysql_gtids(result.at(0, 6)).value_or(Position()));
   }
+
+  std::optional<std::string> last_gtid(const routing::Span& span) const override {
+    if (span.origin != routing::stable_hash(source_uuid_)) return std::nullopt;
+    return fmt::format("{}:{}", source_uuid_, span.last);
+  }
+
+  std::string source_uuid_;
 };
 
 class MariaDbScript final : public BinlogScript {
@@ -165,19 +195,22 @@ class MariaDbScript final : public BinlogScript {
   }
 
   // The binary log is written before commits become visible. binlog_snapshot_* says how far they have.
-  std::string probe(ServerIndex server, Time /*now*/, Time source_shown) override {
-    if (cluster_.source() != server)
-      return "SELECT @@global.read_only, @@global.gtid_slave_pos; SHOW ALL SLAVES STATUS";
-    if (source_shown == routing::never)
+  std::string probe(ServerIndex server, Time /*now*/, const routing::Demand& demand) override {
+    if (cluster_.source() != server) {
+      return fmt::format("SELECT @@global.read_only, {}, @@global.gtid_slave_pos; SHOW ALL SLAVES STATUS",
+                         waiting(server, demand, "MASTER_GTID_WAIT"));
+    }
+    if (demand.source_shown == routing::never)
       return "SELECT @@global.read_only, @@global.gtid_binlog_pos, @@global.gtid_slave_pos";
     return "SELECT @@global.read_only, @@global.gtid_binlog_pos, @@global.gtid_slave_pos; SHOW MASTER STATUS; "
            "SHOW STATUS LIKE 'binlog_snapshot_%'";
   }
 
   bool read_probe(ServerIndex server, Time sent, const QueryResult& result) override {
-    std::optional<Position> position = routing::parse_mariadb_gtids(result.at(0, 1));
+    const bool is_source = cluster_.source() == server;
+    std::optional<Position> position = routing::parse_mariadb_gtids(result.at(0, is_source ? 1 : 2));
     if (!position || !fits_survey(server, result)) return false;
-    if (cluster_.source() != server) {
+    if (!is_source) {
       cluster_.server_showed(server, sent, *position);
       return true;
     }
@@ -225,6 +258,10 @@ class MariaDbScript final : public BinlogScript {
       return (span.origin & UINT32_MAX) == own && std::ranges::none_of(all, later);
     });
     return Position(std::move(spans));
+  }
+
+  std::optional<std::string> last_gtid(const routing::Span& span) const override {
+    return fmt::format("{}-{}-{}", span.origin >> 32, span.origin & UINT32_MAX, span.last);
   }
 
   // A promoted Replica has not logged what it applied, unless log_slave_updates is on.

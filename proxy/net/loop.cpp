@@ -46,6 +46,8 @@ void Loop::post(std::function<void()> task) { impl_->poller.post(std::move(task)
 
 void Loop::defer(std::function<void()> task) { impl_->poller.defer(std::move(task)); }
 
+void Loop::gather_events(std::function<Clock::duration()> time) { impl_->poller.gather_events(std::move(time)); }
+
 void Loop::on_termination(std::function<void()> handler) {
   impl_->termination_handler = std::move(handler);
   if (impl_->signals) return;

@@ -21,6 +21,10 @@ class Loop {
   // Runs a task after the events that are ready now, and before the loop sleeps. Work is batched this way.
   void defer(std::function<void()> task);
 
+  // After a batch of only a few events, the loop lets more gather for the time that this returns. Being woken for each
+  // costs more than serving it.
+  void gather_events(std::function<Clock::duration()> time);
+
   // Calls `handler` on this loop for SIGINT and SIGTERM.
   void on_termination(std::function<void()> handler);
   // Likewise for SIGHUP. Call on_termination() first.

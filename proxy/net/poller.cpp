@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <thread>
 #include <tuple>
 #include <utility>
 
@@ -45,8 +46,10 @@ void Poller::take_turn() {
   turn_end_ = Clock::now() + turn_length;
   while (!turn_over_) {
     arm_clock();
-    dispatch_batch(has_deferred() ? 0 : -1);
+    const std::size_t events = dispatch_batch(has_deferred() ? 0 : -1);
+    const Clock::duration pause = events <= small_batch && gathering_time_ ? gathering_time_() : Clock::duration{};
     run_deferred();
+    if (!has_deferred()) std::this_thread::sleep_for(pause);
   }
   in_turn_ = false;
   turn_end_ = Clock::time_point::max();
@@ -54,9 +57,10 @@ void Poller::take_turn() {
   if (has_deferred()) wake();
 }
 
-void Poller::dispatch_batch(int timeout_ms) {
+std::size_t Poller::dispatch_batch(int timeout_ms) {
   const int count = ::epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()), timeout_ms);
   undispatched_ = std::span(events_).first(static_cast<std::size_t>(std::max(count, 0)));
+  const std::size_t size = undispatched_.size();
   bool clock_rang = false;
   while (!undispatched_.empty()) {
     const epoll_event event = undispatched_.front();
@@ -71,6 +75,7 @@ void Poller::dispatch_batch(int timeout_ms) {
   }
   // Last, so that an answer that has arrived beats its time-out.
   if (clock_rang) ring_alarms();
+  return size;
 }
 
 bool Poller::watch(int descriptor, Watcher& watcher, std::uint32_t events) {

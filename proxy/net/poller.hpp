@@ -71,6 +71,7 @@ class Poller {
   int descriptor() const { return epoll_.get(); }
   void take_turn();
   void end_turn() { turn_over_ = true; }
+  void gather_events(std::function<Clock::duration()> time) { gathering_time_ = std::move(time); }
 
   // Sets the events of interest; with none, the watcher hears nothing more. False, with errno, if the kernel refuses.
   bool watch(int descriptor, Watcher& watcher, std::uint32_t events);
@@ -92,9 +93,10 @@ class Poller {
 
  private:
   static constexpr std::size_t max_batch_size = 256;
+  static constexpr std::size_t small_batch = 3;
   static constexpr int max_deferred_rounds = 8;  // so that tasks that defer tasks cannot starve the sockets
 
-  void dispatch_batch(int timeout_ms);
+  std::size_t dispatch_batch(int timeout_ms);  // returns its size
   void run_posted();
   void run_deferred();
   void ring_alarms();
@@ -109,6 +111,7 @@ class Poller {
   std::array<epoll_event, max_batch_size> events_{};
   std::span<epoll_event> undispatched_;
 
+  std::function<Clock::duration()> gathering_time_;
   bool in_turn_ = false;
   bool turn_over_ = false;
   Clock::time_point turn_end_ = Clock::time_point::max();

@@ -159,7 +159,8 @@ bool Client::next_request() {
   }
   const auto prepares = [](const Item& item) { return item.type == frontend::parse && !item.statement->name.empty(); };
   Request request = batch_.request();
-  request.defines = std::any_of(batch_.items().begin(), batch_.items().end(), prepares);
+  request.defines = std::ranges::any_of(batch_.items(), prepares);
+  request.runs = !request.defines || std::ranges::contains(batch_.items(), frontend::bind, &Item::type);
   if (statements_.all().size() >= worker_.config().limits.prepared_statements && request.defines) {
     static const SqlError too_many{"54000", 0,
                                    "tidemark: this connection has limits.prepared_statements prepared statements"};

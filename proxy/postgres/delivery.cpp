@@ -101,7 +101,8 @@ std::string_view Delivery::prepare_shared(const PreparedPointer& statement, bool
   }
   Link& link = relay.link();
   Link::Handle* handle = link.statements.find(statement->shared);
-  if (handle == nullptr) {
+  const bool is_new = handle == nullptr;
+  if (is_new) {
     if (const auto evicted =
             link.statements.put(statement->shared, {.name = "tidemark." + std::to_string(++link.parses)})) {
       close(evicted->name, Use::own);
@@ -118,7 +119,7 @@ std::string_view Delivery::prepare_shared(const PreparedPointer& statement, bool
   }
   handle->state = State::parsing;
   handle->serial = ++link.parses;
-  close(handle->name, Use::own);
+  if (!is_new) close(handle->name, Use::own);
   parse(statement, handle->name, statement->shared->text, for_client ? Use::client : Use::own);
   describe(statement, handle->name, for_client ? Use::learn_shape : Use::check_shape, handle->serial);
   return handle->name;

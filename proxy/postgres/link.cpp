@@ -79,7 +79,10 @@ void Link::query(std::string_view sql, Callback callback) {
 }
 
 // A standby is read-only for every user, so there is nothing to set.
-void Link::introduce(Role /*role*/, Callback callback) {
+void Link::introduce(Role role, Callback callback) {
+  // Until it has freed one large block, glibc hands a backend's heap back to the kernel after each long statement, and
+  // faults it in again for the next. See M_MMAP_THRESHOLD in mallopt(3).
+  if (role == Role::replica) query("SELECT pg_catalog.octet_length(pg_catalog.repeat('x', 500000))", {});
   query("SELECT " + std::string(instance_sql), std::move(callback));
 }
 

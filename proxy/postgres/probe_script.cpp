@@ -74,8 +74,8 @@ class PostgresScript final : public ProbeScript {
     return cluster_.source() == server || visibility_.wants_to_ask(server, time);
   }
 
-  std::string probe(ServerIndex server, Time now, Time source_shown) override {
-    const bool proving = source_shown != routing::never;
+  std::string probe(ServerIndex server, Time now, const routing::Demand& demand) override {
+    const bool proving = demand.source_shown != routing::never;
     if (cluster_.source() == server) {
       std::string sql = "EXECUTE source";
       asked_for_committers_ = proving && visibility_.wants_committers(now);
@@ -83,7 +83,7 @@ class PostgresScript final : public ProbeScript {
       return sql;
     }
     std::string sql = "EXECUTE replica";
-    if (proving && visibility_.wants_to_ask(server, source_shown))
+    if (proving && visibility_.wants_to_ask(server, demand.source_shown))
       sql.append("; ").append(visibility_.question(server, now));
     return sql;
   }

@@ -56,7 +56,7 @@ class Relay final : public tidemark::Relay {
 
   Link& link_;
   ReplyReader reader_;
-  boost::container::small_vector<Sent, 6> sent_;
+  boost::container::small_vector<Sent, 8> sent_;
   std::size_t next_ = 0;
   std::string held_;
   std::size_t held_from_ = 0;

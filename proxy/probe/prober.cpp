@@ -21,9 +21,9 @@ constexpr Duration source_answer_limit = milliseconds(5000);
 // For a writable server while another is too: a Source that hangs must not hold its successor up.
 constexpr Duration rival_answer_limit = milliseconds(1000);
 constexpr Duration unshipped_patience = milliseconds(5);
-constexpr Duration gathering_time = std::chrono::microseconds(200);
-constexpr std::size_t few_reads = 8;
-constexpr std::size_t reads_worth_a_probe = 12;
+constexpr Duration shortest_gathering = std::chrono::microseconds(200);
+constexpr Duration longest_gathering = milliseconds(2);
+constexpr std::size_t reads_worth_a_probe = 20;
 
 }  // namespace
 
@@ -77,19 +77,18 @@ void Prober::consider(Time now) {
   probed_ = now;
   if (is_source()) worker_.unprobed_reads = 0;
   worker_.metrics.probe(server_);
-  send(script.probe(server_, now, worker_.room.demand().source_shown), now, &Prober::read_probe);
+  send(script.probe(server_, now, worker_.room.demand()), now, &Prober::read_probe);
 }
 
 std::optional<Time> Prober::wanted_at(Time now) const {
   const routing::Demand& demand = worker_.room.demand();
   if (is_source() && demand.source_after > probed_) {
     // The clients of reads that are further on are about to send the next, which can share it.
-    std::size_t under_way = worker_.waiting_reads;
-    for (ServerIndex server = 0; server < worker_.cluster().size(); ++server)
-      under_way += server == server_ ? 0 : worker_.cluster().busy(server);
+    const std::size_t under_way = worker_.waiting_reads + worker_.cluster().reads_on_replicas();
     const bool more_to_come =
-        under_way > few_reads && worker_.unprobed_reads < std::min(under_way, reads_worth_a_probe);
-    return more_to_come ? answered_ + gathering_time : now;
+        under_way > Queueing::few_reads && worker_.unprobed_reads < std::min(under_way, reads_worth_a_probe);
+    if (!more_to_come) return now;
+    return answered_ + std::clamp(2 * worker_.queueing.usual(now), shortest_gathering, longest_gathering);
   }
   const bool helps =
       demand.source_shown != routing::never && monitor_.script().helps_source_show(server_, demand.source_shown);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "proxy/server/link.hpp"
-#include "routing/cluster.hpp"
+#include "routing/choice.hpp"
 
 namespace tidemark {
 
@@ -32,8 +32,7 @@ class ProbeScript {
 
   // Whether a probe of this server would help to prove that the Source shows what the Replicas showed at `time`.
   virtual bool helps_source_show(ServerIndex server, Time time) const = 0;
-  // `source_shown` is that time, or never.
-  virtual std::string probe(ServerIndex server, Time now, Time source_shown) = 0;
+  virtual std::string probe(ServerIndex server, Time now, const routing::Demand& demand) = 0;
   // Tells the cluster. False if the answer does not fit the survey.
   virtual bool read_probe(ServerIndex server, Time sent, const QueryResult& result) = 0;
 

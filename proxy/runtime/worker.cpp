@@ -37,7 +37,17 @@ void Worker::run() {
   // A batch thread does not pre-empt whoever has just woken it, so it finds more to do at each wake-up.
   const sched_param no_priority{};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  loop.gather_events([this] { return event_gathering_time(); });
   loop.run();
+}
+
+Duration Worker::event_gathering_time() {
+  constexpr Duration shortest = std::chrono::microseconds(25);  // the kernel adds 50
+  constexpr Duration longest = std::chrono::microseconds(150);
+  // The answer to a probe lets many reads go, so it is worth a wake-up of its own.
+  if (waiting_reads > 0 || cluster().reads_on_replicas() < Queueing::few_reads) return {};
+  const Duration time = std::min(queueing.usual(net::Clock::now()) / 4, longest);
+  return time < shortest ? Duration{} : time;
 }
 
 void Worker::adopt(std::shared_ptr<const Setup> setup) {

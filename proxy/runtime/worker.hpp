@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "protocol/sql/known_reads.hpp"
 #include "proxy/client/profiles.hpp"
 #include "proxy/client/redis_floors.hpp"
 #include "proxy/client/short_reads.hpp"
@@ -15,6 +16,7 @@
 #include "proxy/runtime/status.hpp"
 #include "proxy/server/interner.hpp"
 #include "proxy/server/pool.hpp"
+#include "proxy/server/queueing.hpp"
 #include "proxy/server/statement_cache.hpp"
 #include "routing/names.hpp"
 
@@ -87,14 +89,17 @@ class Worker {
   void set_ready() { ready_.store(true, std::memory_order_relaxed); }
 
  private:
+  Duration event_gathering_time();
+
   Shared& shared_;
   std::shared_ptr<const Setup> setup_;
 
  public:
   net::Loop loop;
   ThreadMetrics& metrics;
-  sql::Statement scratch;  // too large to keep for each client
+  sql::KnownReads known_reads;
   ShortReads short_reads;
+  Queueing queueing;
   StayingReads staying;
   CustomSettings custom_settings;
   Interner<const Settings> settings;

@@ -15,6 +15,8 @@ constexpr Duration turn_limit = milliseconds(50);       // before another accoun
 constexpr Duration rest_time = milliseconds(1000);      // between logins that a Replica refuses
 constexpr Duration sharing_patience = milliseconds(4);  // the longest that a read waits behind others
 constexpr std::size_t max_sharers = 16;
+// One connection keeps only one of the server's cores busy.
+constexpr std::size_t max_sharers_of_only_connection = 4;
 constexpr int max_queue_misses = 16;
 constexpr std::ptrdiff_t recent_connections = 8;
 // Under pool.mode: session, for the Source connections of clients that have only read.
@@ -50,9 +52,7 @@ void Pool::withdraw(Borrower& borrower) {
 Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
   Account::Shelf& shelf = loan.account->shelf(server_);
   if (loan.short_read) {
-    for (Pooled* const connection : shelf.sharing) {
-      if (connection->settings_ == loan.settings && connection->link_->owed() < max_sharers) return connection;
-    }
+    if (Pooled* const connection = find_shared(shelf, loan)) return connection;
   } else {
     // The one that it used last has its prepared statements.
     const auto end = shelf.idle.rbegin() + std::min(std::ssize(shelf.idle), recent_connections);
@@ -78,6 +78,19 @@ Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
     break;
   }
   return best == shelf.idle.rend() ? nullptr : unshelve(shelf, best);
+}
+
+Pooled* Pool::find_shared(const Account::Shelf& shelf, const Loan& loan) {
+  Pooled* shortest = nullptr;
+  std::size_t candidates = 0;
+  for (Pooled* const connection : shelf.sharing) {
+    if (connection->settings_ != loan.settings) continue;
+    ++candidates;
+    if (shortest == nullptr || connection->link_->owed() < shortest->link_->owed()) shortest = connection;
+  }
+  const bool could_spread = candidates == 1 && !shelf.idle.empty() && shelf.idle.back()->settings_ == loan.settings;
+  const std::size_t most = could_spread ? max_sharers_of_only_connection : max_sharers;
+  return shortest != nullptr && shortest->link_->owed() < most ? shortest : nullptr;
 }
 
 Pooled* Pool::unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place) {

@@ -1,6 +1,9 @@
 // SQL. Input: a byte that gives the syntax, then the text.
+#include <tuple>
+
 #include "protocol/bytes.hpp"
 #include "protocol/sql/classifier.hpp"
+#include "protocol/sql/known_reads.hpp"
 #include "protocol/sql/lexer.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -24,6 +27,29 @@ void look_into(const sql::Statement& statement, std::string_view text, const sql
   }
 }
 
+// The first four bytes pick two ranges of the rest. The text is learnt, and met again with one put for the other.
+void check_recognition(std::string_view text, const sql::Syntax& syntax) {
+  Reader in(text);
+  const auto [at, size, from, length] = std::array<std::size_t, 4>{in.byte(), in.byte(), in.byte(), in.byte()};
+  const std::string_view body = in.rest();
+  if (std::max(at, from) > body.size()) return;
+  const std::string padding(sql::KnownReads::min_size, ' ');
+  const std::string first = padding + std::string(body);
+  const std::string second = padding + std::string(body).replace(at, size % 8, body.substr(from, length % 16));
+  sql::KnownReads known;
+  if (known.classify(first, syntax).kind != sql::Kind::read) return;
+  for (std::size_t time = 1; time < sql::KnownReads::misses_for_each_learnt; ++time) known.classify(first, syntax);
+  const sql::Statement& recalled = known.classify(second, syntax);
+  sql::Statement scanned;
+  sql::classify(second, syntax, scanned);
+  const auto essence = [](const sql::Statement& statement) {
+    return std::tuple(statement.kind, statement.reason, statement.fingerprint, statement.relations.size(),
+                      statement.functions.size(), statement.settings.size(), statement.controls.size(),
+                      bool{statement.traits.uses_transaction_time});
+  };
+  expect(essence(recalled) == essence(scanned), "a known read is what a scan finds");
+}
+
 }  // namespace
 
 void run(std::string_view input) {
@@ -45,6 +71,7 @@ void run(std::string_view input) {
   expect(sql::without_tags(text, syntax).size() <= text.size(), "leaving tags out adds nothing");
   sql::without_literals(text, syntax);
   sql::unquote(text, syntax);
+  check_recognition(text, syntax);
 }
 
 std::vector<std::string> seeds() {
@@ -70,6 +97,7 @@ std::vector<std::string> seeds() {
           "LOOP; END",
           R"('a\'b\n''')",
           "SELECT a FROM s. .5",
+          "\7\1\12\3SELECT 1, 'a', 'now', t.5, 0x1, 2e3 /* c */ FROM t WHERE current_date > 'x'",
       }) {
     for (const char syntax : {'\4', '\5', '\2'}) all.push_back(syntax + std::string(text));
   }

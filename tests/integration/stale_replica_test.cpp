@@ -92,6 +92,48 @@ TEST_CASE_FIXTURE(Scenario, "everyone: a read that ran ahead of its probe is run
   CHECK(proxy.statements({{"role", "replica"}}) > 0);
 }
 
+TEST_CASE_FIXTURE(Scenario, "a probe waits on the Replica for what a read lacks" * only_on("mysql mariadb")) {
+  const Proxy proxy({.yaml = reads("everyone", replicas_only), .replicas = {Server::replica1}});
+  Connection client = proxy.connect();
+  reach_replica(client, 0);
+  cluster().pause(Server::replica1);
+  source.run(increment);
+  client.send(read_sql());
+  Connection replica = cluster().admin(Server::replica1);
+  wait_until("a probe is waiting", [&] {
+    return replica.number(
+               "SELECT count(*) FROM information_schema.processlist WHERE state LIKE 'Waiting%GTID%' AND info LIKE "
+               "'SELECT @@global.read_only%'") > 0;
+  });
+  CHECK_FALSE(client.answered(a_while));
+  cluster().resume(Server::replica1);
+  const Reading reading(client.await());
+  CHECK(reading.n == 1);
+  CHECK(reading.on_replica());
+}
+
+TEST_CASE_FIXTURE(Scenario, "everyone: commits under way from two origins both bind a read" * only_on("mysql")) {
+  const Proxy proxy(reads("everyone", replicas_only));
+  Connection client = proxy.connect();
+  reach_replica(client, 0);
+  Connection first = cluster().admin();
+  Connection second = cluster().admin();
+  first.run("SET gtid_next = '11111111-0000-0000-0000-000000000000:1'");
+  second.run("SET gtid_next = '22222222-0000-0000-0000-000000000000:1'");
+  second.run("BEGIN");
+  second.run(increment);
+  first.run("BEGIN");
+  first.run(other_write);
+  client.send(read_sql());
+  CHECK_FALSE(client.answered(a_while));
+  first.run("COMMIT");
+  CHECK_FALSE(client.answered(a_while));
+  second.run("COMMIT");
+  const Reading reading(client.await());
+  CHECK(reading.n == 1);
+  CHECK(reading.on_replica());
+}
+
 TEST_CASE_FIXTURE(Scenario, "what a client read on the Source binds the Replicas") {
   const Proxy proxy(reads(each_scope(), long_limits));
   Connection client = proxy.connect();

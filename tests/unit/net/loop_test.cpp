@@ -40,6 +40,21 @@ TEST_CASE("a byte queue keeps its order, and no more room than it needs") {
   CHECK(queue.capacity() <= 2000);
 }
 
+TEST_CASE("a loop lets events gather after a small batch, once that batch's work is done") {
+  Loop loop;
+  constexpr std::chrono::milliseconds pause{20};
+  loop.gather_events([&] { return pause; });
+  Clock::time_point served;
+  loop.post([&] {
+    loop.defer([&] {
+      served = Clock::now();
+      loop.stop();
+    });
+  });
+  loop.run();
+  CHECK(Clock::now() - served >= pause);
+}
+
 TEST_CASE("another thread posts tasks and stops the loop") {
   Loop loop;
   int count = 0;

@@ -59,6 +59,15 @@ struct Servers {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Servers, "a Replica is next to show the oldest position that it lacks") {
+  CHECK(cluster.next_to_show(1).empty());
+  source(1, up_to(7));
+  source(2, up_to(9));
+  CHECK(cluster.next_to_show(1).without_gaps() == up_to(7));
+  replicas(3, up_to(8));
+  CHECK(cluster.next_to_show(1).without_gaps() == up_to(9));
+}
+
 TEST_CASE_FIXTURE(Servers, "a session keeps its Replica, and others take the least busy or take turns") {
   arrive(1, {});
   CHECK(server(1, 0) != server(1, 1));

@@ -1,0 +1,31 @@
+#include "proxy/server/queueing.hpp"
+
+#include <doctest/doctest.h>
+
+namespace tidemark {
+
+using namespace std::chrono_literals;
+
+TEST_CASE("a Replica's distance is not queueing") {
+  Queueing queueing;
+  const routing::Time now{1s};
+  for (int read = 0; read < 200; ++read) {
+    queueing.note(1, 100us, now);
+    queueing.note(2, 1500us, now);
+  }
+  CHECK(queueing.usual(now) == 0us);
+}
+
+TEST_CASE("queueing is known while it lasts") {
+  Queueing queueing;
+  const routing::Time now{1s};
+  queueing.note(1, 100us, now);
+  for (int read = 0; read < 100; ++read) queueing.note(1, 1100us, now);
+  CHECK(queueing.usual(now) > 800us);
+  CHECK(queueing.usual(now) <= 1000us);
+  CHECK(queueing.usual(now + 1s) == 0us);
+  queueing.note(1, 100us, now + 1s);
+  CHECK(queueing.usual(now + 1s) == 0us);
+}
+
+}  // namespace tidemark
