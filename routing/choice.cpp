@@ -84,6 +84,7 @@ void Demand::add(const Demand& other) {
   replicas |= other.replicas;
   oldest_wait = std::min(oldest_wait, other.oldest_wait);
   newest_wait = std::max(newest_wait, other.newest_wait);
+  by_position = by_position || other.by_position;
 }
 
 Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now, std::size_t turn) {
@@ -130,6 +131,7 @@ Choice choose(const Cluster& cluster, const Policy& policy, Read& read, Time now
   if (!placed) choice.demand.source_after = std::max(choice.demand.source_after, unplaced);
   // Asked together with the Source, a Replica mostly answers too soon, and has to be asked again.
   if (placed) choice.demand.replicas = hopeful;
+  choice.demand.by_position = std::ranges::any_of(read.floor.marks(), &Mark::exact);
   choice.demand.oldest_wait = choice.demand.newest_wait = read.arrived;
   return choice;
 }

@@ -41,6 +41,7 @@ struct Demand {
   ServerSet replicas;              // a new probe of each
   Time oldest_wait = Time::max();  // when the first read that waits for a Replica arrived
   Time newest_wait = never;        // when the last read that waits arrived
+  bool by_position = false;        // one may need less of a Replica than the next position in the Source's history
 
   void add(const Demand& other);
 };

@@ -145,12 +145,6 @@ bool Cluster::shows(ServerIndex index, const Floor& floor) const {
   });
 }
 
-std::size_t Cluster::reads_on_replicas() const {
-  std::size_t reads = 0;
-  for (const Server& server : servers_) reads += server.writable ? 0 : server.busy;
-  return reads;
-}
-
 Position Cluster::next_to_show(ServerIndex server) const {
   const Position* const next = history_.first_beyond(servers_[server].shown);
   return next == nullptr ? Position() : next->ends_outside(servers_[server].shown);

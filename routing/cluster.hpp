@@ -56,7 +56,6 @@ class Cluster {
   Duration lag(ServerIndex server) const { return servers_[server].lag; }
   Time probed_at(ServerIndex server) const { return servers_[server].probed_at; }
   unsigned busy(ServerIndex server) const { return servers_[server].busy; }
-  std::size_t reads_on_replicas() const;
   // The first position of the Source's history that a server does not show, less what it does.
   Position next_to_show(ServerIndex server) const;
   const History& history() const { return history_; }

@@ -49,12 +49,13 @@ std::unique_ptr<KnownReads::Read> KnownReads::learn(std::string_view text, const
   auto read = std::make_unique_for_overwrite<Read>();
   read->text = text;
   read->syntax = syntax;
-  sql::classify(read->text, syntax, read->statement);
   Lexer lexer(read->text, syntax);
   Token token;
   for (lexer.next(token); token.type != Type::end; lexer.next(token)) {
     if (is_variable(token)) read->variables.push_back(token);
+    if (read->variables.size() > max_variables) return nullptr;
   }
+  sql::classify(read->text, syntax, read->statement);
   return read;
 }
 
@@ -69,8 +70,9 @@ const Statement& KnownReads::classify(std::string_view text, const Syntax& synta
     if (read && read->syntax == syntax && read->matches(text)) return read->statement;
   }
   sql::classify(text, syntax, scratch_);
-  if (is_plain_read(scratch_) && ++group.misses % misses_for_each_learnt == 0)
-    group.reads[group.misses / misses_for_each_learnt % group_size] = learn(text, syntax);
+  if (!is_plain_read(scratch_) || ++group.misses % misses_for_each_learnt != 0) return scratch_;
+  if (std::unique_ptr<Read> read = learn(text, syntax))
+    group.reads[group.misses / misses_for_each_learnt % group_size] = std::move(read);
   return scratch_;
 }
 

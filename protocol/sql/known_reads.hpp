@@ -16,6 +16,7 @@ class KnownReads {
  public:
   static constexpr std::size_t min_size = 256;
   static constexpr std::size_t max_size = std::size_t{8} << 10;
+  static constexpr std::size_t max_variables = 32;  // each is scanned again for every near miss
   // Learning costs a second pass, which text that never comes again would not repay.
   static constexpr std::size_t misses_for_each_learnt = 16;
 

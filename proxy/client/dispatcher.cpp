@@ -234,9 +234,9 @@ void Dispatcher::replied(const Reply& reply) {
 void Dispatcher::leave_relay(const Reply& reply, Time now) {
   const Link& link = std::exchange(relay_, nullptr)->connection().link();
   if (route_.role != Role::replica || refusing_) return;
-  if (replica_loan_.short_read && plan_.target == Target::replica)
-    worker_.queueing.note(route_.server, now - sent_, now);
-  worker_.short_reads.note(workload(), reply.streamed ? Duration::max() : now - std::max(sent_, link.head_since()));
+  const Time started = std::max(sent_, link.head_since());
+  if (replica_loan_.short_read) worker_.queueing.note(route_.server, now - sent_, started - sent_, now);
+  worker_.short_reads.note(workload(), reply.streamed ? Duration::max() : now - started);
 }
 
 void Dispatcher::take_reply(const Reply& reply, Time replied) {

@@ -199,7 +199,7 @@ void Dispatcher::store(Time now) {
 
 void Dispatcher::catch_up(Time now) {
   const routing::Cluster& cluster = worker_.cluster();
-  routing::Demand demand{.replicas = {}, .oldest_wait = finished_, .newest_wait = finished_};
+  routing::Demand demand{.replicas = {}, .oldest_wait = finished_, .newest_wait = finished_, .by_position = true};
   for (ServerIndex server = 0; server < cluster.size(); ++server) {
     if (cluster.shows(server, unstored_)) continue;
     if (cluster.source() == server) demand.source_shown = finished_;

@@ -10,12 +10,17 @@ Relay::Relay(Client* client, Pooled& connection)
       connection_(connection),
       can_retry_(client != nullptr && client->dispatcher().can_retry()),
       cluster_(connection.link().worker().cluster()),
-      server_(connection.link().server()) {
+      server_(connection.link().server()),
+      queue_(connection.is_shared() ? &connection.link().worker().queueing : nullptr) {
   if (client_ != nullptr) client_->dispatcher().relay_started(*this);
   cluster_.read_started(server_);
+  if (queue_ != nullptr) ++queue_->reads;
 }
 
-Relay::~Relay() { cluster_.read_ended(server_); }
+Relay::~Relay() {
+  cluster_.read_ended(server_);
+  if (queue_ != nullptr) --queue_->reads;
+}
 
 std::string& Relay::out() { return can_retry_ ? held_ : client_->out(); }
 

@@ -2,6 +2,7 @@
 
 #include "proxy/client/request.hpp"
 #include "proxy/server/pool.hpp"
+#include "proxy/server/queueing.hpp"
 
 namespace tidemark {
 
@@ -46,6 +47,7 @@ class Relay : public Exchange {
   bool can_retry_;
   routing::Cluster& cluster_;
   ServerIndex server_;
+  Queueing* queue_;  // if it is counted there
   std::string held_;
 };
 

@@ -111,6 +111,8 @@ bool Client::replay_last_read(Pooled& connection) {
 }
 
 void Client::command_finished(bool failed, std::uint64_t columns) {
+  // It may have been prepared once already, ahead of a probe that refuted it.
+  if (failed && command_ == Command::stmt_prepare) statements_.erase(statement_->id);
   if (failed) return;
   if (command_ == Command::stmt_execute) replied_columns_ = columns;
   if (command_ == Command::stmt_prepare) {

@@ -91,7 +91,8 @@ class BinlogScript : public ProbeScript {
   std::string waiting(ServerIndex server, const routing::Demand& demand, std::string_view function) const {
     constexpr std::string_view limit_seconds = "0.002";
     std::string gtids;
-    const Position awaited = demand.replicas[server] ? cluster_.next_to_show(server) : Position();
+    const Position awaited =
+        demand.replicas[server] && !demand.by_position ? cluster_.next_to_show(server) : Position();
     for (const routing::Span& span : awaited.spans()) {
       if (const std::optional<std::string> gtid = last_gtid(span)) gtids += (gtids.empty() ? "" : ",") + *gtid;
     }
@@ -132,10 +133,9 @@ class MySqlScript final : public BinlogScript {
   }
 
   std::optional<Survey> read_survey(ServerIndex server, const QueryResult& result) override {
-    std::optional<Survey> survey = BinlogScript::read_survey(server, result);
     const std::string_view own = result.at(0, 6);
-    if (survey && survey->writable) source_uuid_ = own.substr(0, own.find_first_not_of("0123456789abcdef-"));
-    return survey;
+    uuids_[server] = own.substr(0, own.find_first_not_of("0123456789abcdef-"));
+    return BinlogScript::read_survey(server, result);
   }
 
   // A commit is owned from before it is shipped until after it is visible, and executed from then on. The list is
@@ -167,11 +167,12 @@ class MySqlScript final : public BinlogScript {
   }
 
   std::optional<std::string> last_gtid(const routing::Span& span) const override {
-    if (span.origin != routing::stable_hash(source_uuid_)) return std::nullopt;
-    return fmt::format("{}:{}", source_uuid_, span.last);
+    const std::optional<ServerIndex> source = cluster_.source();
+    if (!source || span.origin != routing::stable_hash(uuids_[*source])) return std::nullopt;
+    return fmt::format("{}:{}", uuids_[*source], span.last);
   }
 
-  std::string source_uuid_;
+  std::array<std::string, routing::max_servers> uuids_;
 };
 
 class MariaDbScript final : public BinlogScript {

@@ -160,7 +160,9 @@ bool Client::next_request() {
   const auto prepares = [](const Item& item) { return item.type == frontend::parse && !item.statement->name.empty(); };
   Request request = batch_.request();
   request.defines = std::ranges::any_of(batch_.items(), prepares);
-  request.runs = !request.defines || std::ranges::contains(batch_.items(), frontend::bind, &Item::type);
+  request.runs = std::ranges::any_of(batch_.items(), [](const Item& item) {
+    return item.type == frontend::query || item.type == frontend::bind || item.type == frontend::execute;
+  });
   if (statements_.all().size() >= worker_.config().limits.prepared_statements && request.defines) {
     static const SqlError too_many{"54000", 0,
                                    "tidemark: this connection has limits.prepared_statements prepared statements"};

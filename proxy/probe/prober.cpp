@@ -84,7 +84,7 @@ std::optional<Time> Prober::wanted_at(Time now) const {
   const routing::Demand& demand = worker_.room.demand();
   if (is_source() && demand.source_after > probed_) {
     // The clients of reads that are further on are about to send the next, which can share it.
-    const std::size_t under_way = worker_.waiting_reads + worker_.cluster().reads_on_replicas();
+    const std::size_t under_way = worker_.waiting_reads + worker_.queueing.reads;
     const bool more_to_come =
         under_way > Queueing::few_reads && worker_.unprobed_reads < std::min(under_way, reads_worth_a_probe);
     if (!more_to_come) return now;

@@ -45,7 +45,7 @@ Duration Worker::event_gathering_time() {
   constexpr Duration shortest = std::chrono::microseconds(25);  // the kernel adds 50
   constexpr Duration longest = std::chrono::microseconds(150);
   // The answer to a probe lets many reads go, so it is worth a wake-up of its own.
-  if (waiting_reads > 0 || cluster().reads_on_replicas() < Queueing::few_reads) return {};
+  if (waiting_reads > 0 || queueing.reads < Queueing::few_reads) return {};
   const Duration time = std::min(queueing.usual(net::Clock::now()) / 4, longest);
   return time < shortest ? Duration{} : time;
 }

@@ -80,11 +80,13 @@ Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
   return best == shelf.idle.rend() ? nullptr : unshelve(shelf, best);
 }
 
-Pooled* Pool::find_shared(const Account::Shelf& shelf, const Loan& loan) {
+Pooled* Pool::find_shared(const Account::Shelf& shelf, const Loan& loan) const {
   Pooled* shortest = nullptr;
   std::size_t candidates = 0;
   for (Pooled* const connection : shelf.sharing) {
     if (connection->settings_ != loan.settings) continue;
+    // While others wait for a connection, the later ones must get the chance to run empty.
+    if (!queue_.empty() && connection->link_->owed() < max_sharers) return connection;
     ++candidates;
     if (shortest == nullptr || connection->link_->owed() < shortest->link_->owed()) shortest = connection;
   }

@@ -165,7 +165,7 @@ class Pool {
   friend class Pooled;
 
   Pooled* find(const Loan& loan, const Borrower& borrower, Time now);
-  static Pooled* find_shared(const Account::Shelf& shelf, const Loan& loan);
+  Pooled* find_shared(const Account::Shelf& shelf, const Loan& loan) const;
   static Pooled* unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place);
   void lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now);
   void serve_queue(Time now);

@@ -7,18 +7,21 @@
 
 namespace tidemark {
 
-// How long short reads queue at the Replicas. While they do, a little of that time can go to gathering work, which
+// How short reads queue on shared connections. While they do, a little of that time can go to gathering work, which
 // saves more CPU than it costs in latency. Where nothing queues, nothing is held back.
 class Queueing {
  public:
   static constexpr std::size_t few_reads = 8;  // too few to gather
 
-  // A Replica's quickest answer is its distance, which is not queueing.
-  void note(routing::ServerIndex replica, routing::Duration took, routing::Time now) {
+  std::size_t reads = 0;  // on shared connections now
+
+  // It was `behind` other reads for part of what it `took`. So is every read on its way to a distant Replica, whose
+  // quickest answer tells how much of that is distance.
+  void note(routing::ServerIndex replica, routing::Duration took, routing::Duration behind, routing::Time now) {
     routing::Duration& quickest = quickest_[replica];
     quickest = quickest == routing::Duration{} ? took : std::min(took, quickest + (took - quickest) / quickest_memory);
     const routing::Duration before = usual(now);
-    usual_ = before + (std::min(took - quickest, longest) - before) / usual_memory;
+    usual_ = before + (std::min({behind, took - quickest, longest}) - before) / usual_memory;
     noted_ = now;
   }
 

@@ -71,6 +71,7 @@ def _show_progress(text: str) -> None:
 
 
 def _results(dialect: str, scenarios: Sequence[Scenario], arguments: argparse.Namespace) -> Iterator[Result]:
+    scenarios = [scenario for scenario in scenarios if dialect in scenario.dialects]
     for replicas in sorted({scenario.replicas for scenario in scenarios}):
         _show_progress(f"starting {dialect}")
         with started(dialect, replicas) as cluster:
@@ -78,7 +79,7 @@ def _results(dialect: str, scenarios: Sequence[Scenario], arguments: argparse.Na
                 wanted = [one for one in scenario.contenders if one.name in (arguments.contenders or [one.name])]
                 contenders = [one for one in wanted if one.can_run(dialect)]
                 for mode in scenario.modes:
-                    if contenders and dialect in scenario.dialects and arguments.mode in (None, mode):
+                    if contenders and arguments.mode in (None, mode):
                         result = Result(scenario, dialect, mode)
                         _play(result, cluster, contenders, arguments.rounds, arguments.seconds)
                         yield result

@@ -118,8 +118,9 @@ TEST_CASE_FIXTURE(Scenario, "everyone: commits under way from two origins both b
   reach_replica(client, 0);
   Connection first = cluster().admin();
   Connection second = cluster().admin();
-  first.run("SET gtid_next = '11111111-0000-0000-0000-000000000000:1'");
-  second.run("SET gtid_next = '22222222-0000-0000-0000-000000000000:1'");
+  const std::string uuid = source.value("SELECT SUBSTRING(UUID(), 2)");
+  first.run("SET gtid_next = '1" + uuid + ":1'");
+  second.run("SET gtid_next = '2" + uuid + ":1'");
   second.run("BEGIN");
   second.run(increment);
   first.run("BEGIN");

@@ -1,3 +1,3 @@
-add_executable(test_proxy_parts queueing_test.cpp replication_status_test.cpp statement_cache_test.cpp)
+add_executable(test_proxy_parts queueing_test.cpp replication_status_test.cpp short_reads_test.cpp statement_cache_test.cpp)
 target_link_libraries(test_proxy_parts PRIVATE test_main tidemark_core)
 add_test(NAME proxy_parts COMMAND test_proxy_parts)

@@ -6,12 +6,13 @@ namespace tidemark {
 
 using namespace std::chrono_literals;
 
-TEST_CASE("a Replica's distance is not queueing") {
+TEST_CASE("neither a Replica's distance nor a read's own work is queueing") {
   Queueing queueing;
   const routing::Time now{1s};
   for (int read = 0; read < 200; ++read) {
-    queueing.note(1, 100us, now);
-    queueing.note(2, 1500us, now);
+    queueing.note(1, 100us, 0us, now);
+    queueing.note(1, 1500us, 0us, now);
+    queueing.note(2, 1500us, 1400us, now);
   }
   CHECK(queueing.usual(now) == 0us);
 }
@@ -19,12 +20,12 @@ TEST_CASE("a Replica's distance is not queueing") {
 TEST_CASE("queueing is known while it lasts") {
   Queueing queueing;
   const routing::Time now{1s};
-  queueing.note(1, 100us, now);
-  for (int read = 0; read < 100; ++read) queueing.note(1, 1100us, now);
+  queueing.note(1, 100us, 0us, now);
+  for (int read = 0; read < 100; ++read) queueing.note(1, 1100us, 1000us, now);
   CHECK(queueing.usual(now) > 800us);
   CHECK(queueing.usual(now) <= 1000us);
   CHECK(queueing.usual(now + 1s) == 0us);
-  queueing.note(1, 100us, now + 1s);
+  queueing.note(1, 100us, 0us, now + 1s);
   CHECK(queueing.usual(now + 1s) == 0us);
 }
 

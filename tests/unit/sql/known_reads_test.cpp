@@ -61,6 +61,13 @@ TEST_CASE_FIXTURE(Memory, "a literal that has a meaning is not passed over") {
   CHECK_FALSE(recognises(padded(R"(SELECT '\' FROM t FOR UPDATE -- ')"), {Dialect::mysql, false}));
 }
 
+TEST_CASE_FIXTURE(Memory, "a long list of literals is not remembered") {
+  std::string text = padded("SELECT a FROM t WHERE b IN (0");
+  for (std::size_t count = 0; count < KnownReads::max_variables; ++count) text += ", 1";
+  learn(text += ")", postgres);
+  CHECK_FALSE(recognises(text, postgres));
+}
+
 TEST_CASE("a read with any token replaced is classified as a scan would") {
   constexpr std::array replacements{
       "0"sv,    "7.5"sv,    ".5"sv,     "1e"sv,      "1e+3"sv,   "0x1F"sv,
