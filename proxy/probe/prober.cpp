@@ -23,7 +23,7 @@ constexpr Duration rival_answer_limit = milliseconds(1000);
 constexpr Duration unshipped_patience = milliseconds(5);
 constexpr Duration shortest_gathering = std::chrono::microseconds(200);
 constexpr Duration longest_gathering = milliseconds(2);
-constexpr std::size_t reads_worth_a_probe = 20;
+constexpr std::size_t reads_worth_a_probe = 14;
 
 }  // namespace
 
@@ -88,7 +88,7 @@ std::optional<Time> Prober::wanted_at(Time now) const {
     const bool more_to_come =
         under_way > Queueing::few_reads && worker_.unprobed_reads < std::min(under_way, reads_worth_a_probe);
     if (!more_to_come) return now;
-    return answered_ + std::clamp(2 * worker_.queueing.usual(now), shortest_gathering, longest_gathering);
+    return answered_ + std::clamp(4 * worker_.queueing.usual(now), shortest_gathering, longest_gathering);
   }
   const bool helps =
       demand.source_shown != routing::never && monitor_.script().helps_source_show(server_, demand.source_shown);

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "proxy/server/interner.hpp"
 
@@ -37,25 +36,27 @@ class StatementCache {
   // MySQL allows 16,382 in all by default.
   static constexpr std::size_t capacity = 200;
 
+  // Valid until the next put().
   Handle* find(const std::shared_ptr<const SharedStatement>& statement) {
-    const auto found = places_.find(statement.get());
-    if (found == places_.end()) return nullptr;
-    entries_.splice(entries_.end(), entries_, found->second);
-    return &found->second->handle;
+    const std::size_t place = place_of(statement.get());
+    if (place == keys_.size()) return nullptr;
+    used_[place] = ++uses_;
+    return &entries_[place].handle;
   }
 
   // Returns the handle that had to make room, which the caller closes on the server.
   std::optional<Handle> put(const std::shared_ptr<const SharedStatement>& statement, Handle handle) {
-    auto old = places_.find(statement.get());
-    if (old == places_.end()) old = places_.find(victim_for(*statement));
-    std::optional<Handle> evicted;
-    if (old != places_.end()) {
-      evicted = std::move(old->second->handle);
-      entries_.erase(old->second);
-      places_.erase(old);
+    std::size_t place = place_of(statement.get());
+    if (place == keys_.size()) place = place_for(*statement);
+    if (place == keys_.size()) {
+      keys_.push_back(statement.get());
+      used_.push_back(++uses_);
+      entries_.push_back({statement, std::move(handle)});
+      return std::nullopt;
     }
-    places_.emplace(statement.get(), entries_.insert(entries_.end(), {statement, std::move(handle)}));
-    return evicted;
+    keys_[place] = statement.get();
+    used_[place] = ++uses_;
+    return std::exchange(entries_[place], {statement, std::move(handle)}).handle;
   }
 
  private:
@@ -64,18 +65,25 @@ class StatementCache {
     Handle handle;
   };
 
+  std::size_t place_of(const SharedStatement* statement) const {
+    return static_cast<std::size_t>(std::ranges::find(keys_, statement) - keys_.begin());
+  }
+
   // A large statement that no client has any more is never asked for again.
-  const SharedStatement* victim_for(const SharedStatement& newcomer) const {
+  std::size_t place_for(const SharedStatement& newcomer) const {
     const auto is_dead = [](const Entry& entry) {
       return entry.statement->is_large() && entry.statement.use_count() == 1;
     };
-    const auto dead = newcomer.is_large() ? std::find_if(entries_.begin(), entries_.end(), is_dead) : entries_.end();
-    if (dead != entries_.end()) return dead->statement.get();
-    return entries_.size() == capacity ? entries_.front().statement.get() : nullptr;
+    const auto dead = newcomer.is_large() ? std::ranges::find_if(entries_, is_dead) : entries_.end();
+    if (dead != entries_.end() || entries_.size() < capacity) return static_cast<std::size_t>(dead - entries_.begin());
+    return static_cast<std::size_t>(std::ranges::min_element(used_) - used_.begin());
   }
 
-  std::list<Entry> entries_;  // the most recently used last
-  std::unordered_map<const SharedStatement*, typename std::list<Entry>::iterator> places_;
+  // Side by side, since scanning a small array is quicker than following a hash table's pointers through cold memory.
+  std::vector<const SharedStatement*> keys_;
+  std::vector<std::uint64_t> used_;
+  std::vector<Entry> entries_;
+  std::uint64_t uses_ = 0;
 };
 
 }  // namespace tidemark
