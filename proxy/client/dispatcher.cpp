@@ -235,8 +235,11 @@ void Dispatcher::leave_relay(const Reply& reply, Time now) {
   const Link& link = std::exchange(relay_, nullptr)->connection().link();
   if (route_.role != Role::replica || refusing_) return;
   const Time started = std::max(sent_, link.head_since());
-  if (replica_loan_.short_read) worker_.queueing.note(route_.server, now - sent_, started - sent_, now);
-  worker_.short_reads.note(workload(), reply.streamed ? Duration::max() : now - started);
+  // Time behind other reads, or since their replies, can also be time on the wire.
+  const Duration at_server = worker_.queueing.less_distance(route_.server, now - sent_);
+  if (replica_loan_.short_read()) worker_.queueing.note_read(std::min(started - sent_, at_server), now);
+  worker_.short_reads.note(workload(), reply.streamed ? Duration::max() : now - started,
+                           std::min(now - started, at_server));
 }
 
 void Dispatcher::take_reply(const Reply& reply, Time replied) {

@@ -56,7 +56,7 @@ void Dispatcher::choose(Time now) {
 
   route_ = {choice.server, Role::replica, plan_.reason};
   stage_ = Stage::borrowing;
-  replica_loan_.short_read = is_short;
+  replica_loan_.queue_length = is_short ? worker_.short_reads.queue_length(workload()) : 0;
   if (choice.early) run_early(*choice.early);
   worker_.pool(choice.server).borrow(replica_loan_, *this, now);
 }

@@ -115,6 +115,7 @@ void Prober::send(std::string_view sql, Time now, void (Prober::*read)(const Que
     if (link_->closed()) return;
     busy_ = false;
     answered_ = net::Clock::now();
+    worker_.queueing.note_probe(server_, answered_ - sent_);
     (this->*read)(result);
     monitor_.learnt();
   });

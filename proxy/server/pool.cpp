@@ -31,7 +31,7 @@ Pool::Pool(Worker& worker, ServerIndex server)
 Role Pool::role() const { return worker_.cluster().source() == server_ ? Role::source : Role::replica; }
 
 void Pool::borrow(const Loan& loan, Borrower& borrower, Time now) {
-  if (Pooled* const connection = queue_.empty() || loan.short_read ? find(loan, borrower, now) : nullptr)
+  if (Pooled* const connection = queue_.empty() || loan.short_read() ? find(loan, borrower, now) : nullptr)
     return lend(*connection, loan, borrower, now);
   borrower.loan_ = loan;
   borrower.asked_ = now;
@@ -51,8 +51,8 @@ void Pool::withdraw(Borrower& borrower) {
 
 Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
   Account::Shelf& shelf = loan.account->shelf(server_);
-  if (loan.short_read) {
-    if (Pooled* const connection = find_shared(shelf, loan)) return connection;
+  if (loan.short_read()) {
+    if (Pooled* const connection = find_shared(shelf, loan, now)) return connection;
   } else {
     // The one that it used last has its prepared statements.
     const auto end = shelf.idle.rbegin() + std::min(std::ssize(shelf.idle), recent_connections);
@@ -80,18 +80,19 @@ Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
   return best == shelf.idle.rend() ? nullptr : unshelve(shelf, best);
 }
 
-Pooled* Pool::find_shared(const Account::Shelf& shelf, const Loan& loan) const {
+Pooled* Pool::find_shared(const Account::Shelf& shelf, const Loan& loan, Time now) const {
+  const bool crowded = !queue_.empty() && (counted_ >= limit() || now < shelf.rest_until);
   Pooled* shortest = nullptr;
   std::size_t candidates = 0;
   for (Pooled* const connection : shelf.sharing) {
     if (connection->settings_ != loan.settings) continue;
-    // While others wait for a connection, the later ones must get the chance to run empty.
-    if (!queue_.empty() && connection->link_->owed() < max_sharers) return connection;
+    // Filling the first lets the later ones run empty, for those who wait.
+    if (crowded && connection->link_->owed() < max_sharers) return connection;
     ++candidates;
     if (shortest == nullptr || connection->link_->owed() < shortest->link_->owed()) shortest = connection;
   }
   const bool could_spread = candidates == 1 && !shelf.idle.empty() && shelf.idle.back()->settings_ == loan.settings;
-  const std::size_t most = could_spread ? max_sharers_of_only_connection : max_sharers;
+  const std::size_t most = std::min(loan.queue_length, could_spread ? max_sharers_of_only_connection : max_sharers);
   return shortest != nullptr && shortest->link_->owed() < most ? shortest : nullptr;
 }
 
@@ -111,7 +112,7 @@ void Pool::lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time n
     connection.last_borrower_ = &borrower;
     if (connection.shared_) {
       timer_.set_by(connection.since_ + sharing_patience);
-    } else if (loan.short_read) {
+    } else if (loan.short_read()) {
       connection.shared_ = true;
       connection.since_ = now;
       connection.shelf().sharing.push_back(&connection);

@@ -36,9 +36,11 @@ struct Account {
 
 struct Loan {
   std::shared_ptr<Account> account;
-  std::shared_ptr<const Settings> settings =
-      {};                   // for a Replica, and for a Source connection that clients take turns on
-  bool short_read = false;  // it may share the connection with others like it
+  // For a Replica, and for a Source connection that clients take turns on.
+  std::shared_ptr<const Settings> settings = {};
+  std::size_t queue_length = 0;  // of the short reads that may share the connection, itself among them
+
+  bool short_read() const { return queue_length > 0; }
 };
 
 using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
@@ -165,7 +167,7 @@ class Pool {
   friend class Pooled;
 
   Pooled* find(const Loan& loan, const Borrower& borrower, Time now);
-  Pooled* find_shared(const Account::Shelf& shelf, const Loan& loan) const;
+  Pooled* find_shared(const Account::Shelf& shelf, const Loan& loan, Time now) const;
   static Pooled* unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place);
   void lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now);
   void serve_queue(Time now);

@@ -15,25 +15,31 @@ class Queueing {
 
   std::size_t reads = 0;  // on shared connections now
 
-  // It was `behind` other reads for part of what it `took`. So is every read on its way to a distant Replica, whose
-  // quickest answer tells how much of that is distance.
-  void note(routing::ServerIndex replica, routing::Duration took, routing::Duration behind, routing::Time now) {
-    routing::Duration& quickest = quickest_[replica];
-    quickest = quickest == routing::Duration{} ? took : std::min(took, quickest + (took - quickest) / quickest_memory);
+  // A server's distance is the quickest of its recent probes.
+  void note_probe(routing::ServerIndex server, routing::Duration took) {
+    routing::Duration& distance = distances_[server];
+    distance = distance == routing::Duration{} ? took : std::min(took, distance + distance / distance_memory);
+  }
+
+  routing::Duration less_distance(routing::ServerIndex server, routing::Duration took) const {
+    return std::max(took - distances_[server], routing::Duration{});
+  }
+
+  void note_read(routing::Duration queued, routing::Time now) {
     const routing::Duration before = usual(now);
-    usual_ = before + (std::min({behind, took - quickest, longest}) - before) / usual_memory;
+    usual_ = before + (std::min(queued, longest) - before) / usual_memory;
     noted_ = now;
   }
 
   routing::Duration usual(routing::Time now) const { return now < noted_ + validity ? usual_ : routing::Duration{}; }
 
  private:
-  static constexpr int usual_memory = 32;  // in reads
-  static constexpr int quickest_memory = 1024;
+  static constexpr int usual_memory = 32;     // in reads
+  static constexpr int distance_memory = 64;  // in probes
   static constexpr routing::Duration longest = std::chrono::milliseconds(4);
   static constexpr routing::Duration validity = std::chrono::milliseconds(20);
 
-  std::array<routing::Duration, routing::max_servers> quickest_{};
+  std::array<routing::Duration, routing::max_servers> distances_{};
   routing::Duration usual_{};
   routing::Time noted_{};
 };

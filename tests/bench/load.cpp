@@ -95,6 +95,9 @@ class Client {
     run({fmt::format("SELECT {}(0.05) FROM sbtest1 WHERE id = ", plan_.dialect.sleep)});
   }
 
+  // Sleeping stands in for work on a Replica that has a core for each client. pg_sleep(0.001) takes 2 ms.
+  void millisecond() { run({fmt::format("SELECT {}(0.0009) FROM sbtest1 WHERE id = ", plan_.dialect.sleep)}); }
+
   void turns_slow() {
     const bool slow = draw(100) == 0;
     if (slow) timed_from.reset();
@@ -192,6 +195,7 @@ const std::map<std::string, Workload> workloads{{"point", &Client::point},
                                                 {"named", &Client::named},
                                                 {"new-names", &Client::new_name},
                                                 {"slow", &Client::slow},
+                                                {"millisecond", &Client::millisecond},
                                                 {"mixed", &Client::mixed},
                                                 {"mixed-stale", &Client::mixed_stale},
                                                 {"after-write", &Client::after_write},

@@ -178,6 +178,14 @@ SCENARIOS = (
     _slow("slow", "point selects, 32 clients; one in a hundred takes 50 ms, and the times are the others'"),
     _slow("turns-slow", "the same, where only a literal tells the slow read from the others"),
     Scenario(
+        "millisecond",
+        "reads that each sleep about 1 ms, and so should not queue behind each other; 16 clients",
+        _work("millisecond", 16),
+        (HAPROXY, *OURS),
+        [at_least(0.8, ratio(ours, m.RATE, HAPROXY)) for ours in OURS],
+        HAPROXY,
+    ),
+    Scenario(
         "mixed",
         "90% reads and 10% writes, 32 clients; by-hand asks the Source, waits on the Replica, then reads",
         lambda run: _work("mixed-stale" if run.contender is STALE else "mixed")(run),

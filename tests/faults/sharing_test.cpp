@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <future>
+#include <thread>
 
 #include "tests/integration/scenario.hpp"
 #include "tests/support/forwarder.hpp"
@@ -51,12 +52,14 @@ class Canceller {
   unsigned long id_;
 };
 
+long sleepers(Connection& replica) {
+  return replica.number(by_dialect("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+                                   "SELECT count(*) FROM information_schema.processlist WHERE state = 'User sleep'"));
+}
+
 void wait_sleeping(bool sleeping = true) {
   Connection replica = cluster().admin(Server::replica1);
-  const std::string count =
-      by_dialect("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
-                 "SELECT count(*) FROM information_schema.processlist WHERE state = 'User sleep'");
-  REQUIRE(eventually([&] { return (replica.number(count) > 0) == sleeping; }, 20s));
+  REQUIRE(eventually([&] { return (sleepers(replica) > 0) == sleeping; }, 20s));
 }
 
 }  // namespace
@@ -76,6 +79,31 @@ TEST_CASE_FIXTURE(Scenario, "a read that turns slow does not hold up the one tha
     return overtook && proxy.metric("tidemark_read_retries_total") > retries;
   });
   CHECK(quick.route().role == "replica");
+}
+
+TEST_CASE_FIXTURE(Scenario, "reads of a millisecond each run side by side") {
+  const Proxy proxy(one_replica("connection"));
+  const std::string sql = varying_read("0.0009");
+  std::vector<Connection> clients;
+  clients.reserve(8);
+  for (int client = 0; client < 8; ++client) clients.push_back(proxy.connect());
+  for (int round = 0; round < 40; ++round) clients[0].run(sql);
+  Connection replica = cluster().admin(Server::replica1);
+  std::vector<std::jthread> threads;
+  threads.reserve(clients.size());
+  for (Connection& client : clients) {
+    threads.emplace_back([&](const std::stop_token& stop) {
+      while (!stop.stop_requested() && client.query(sql).ok()) continue;
+    });
+  }
+  // Most samples, since any slow moment also ends the sharing for a while.
+  CHECK(eventually(
+      [&] {
+        int wide = 0;
+        for (int sample = 0; sample < 200; ++sample) wide += sleepers(replica) > 2 ? 1 : 0;
+        return wide > 100;
+      },
+      20s));
 }
 
 TEST_CASE_FIXTURE(Scenario, "a client that stops reading does not hold up those that share its connection") {
