@@ -366,6 +366,7 @@ void Client::answer(std::span<const std::optional<std::string>> values, bool /*t
 
 bool Client::refuse(const SqlError& error, Pooled* /*transaction*/) {
   replied_columns_.reset();
+  command_failed();
   write_error(out(), sequence_, error);
   return true;
 }

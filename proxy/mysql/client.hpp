@@ -52,6 +52,7 @@ class Client final : public tidemark::Client, private Waiter {
   void take_prepare(std::string_view payload, std::size_t size);
   void take_statement_command(std::string_view payload, std::size_t size);
   void take_execute(std::string_view payload, std::size_t size);
+  void command_failed();
   void drop_long_data(Prepared& statement);
   bool kill(std::uint64_t id, bool query_only, std::size_t size);
   void reply_now(const std::optional<SqlError>& error, std::size_t size);

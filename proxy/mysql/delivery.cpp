@@ -110,10 +110,13 @@ bool Client::replay_last_read(Pooled& connection) {
   return true;
 }
 
+// A statement may have been prepared once already, ahead of a probe that did not confirm it.
+void Client::command_failed() {
+  if (command_ == Command::stmt_prepare) statements_.erase(statement_->id);
+}
+
 void Client::command_finished(bool failed, std::uint64_t columns) {
-  // It may have been prepared once already, ahead of a probe that refuted it.
-  if (failed && command_ == Command::stmt_prepare) statements_.erase(statement_->id);
-  if (failed) return;
+  if (failed) return command_failed();
   if (command_ == Command::stmt_execute) replied_columns_ = columns;
   if (command_ == Command::stmt_prepare) {
     statements_.emplace(statement_->id, statement_);

@@ -111,11 +111,13 @@ void Prober::send(std::string_view sql, Time now, void (Prober::*read)(const Que
   busy_ = true;
   sent_ = now;
   timer_.set_by(now + rival_answer_limit);
-  link_->query(sql, [this, read](QueryResult& result) {
+  // One that reads wait for may be held at the server.
+  const bool shows_distance = !worker_.room.demand().replicas[server_];
+  link_->query(sql, [this, read, shows_distance](QueryResult& result) {
     if (link_->closed()) return;
     busy_ = false;
     answered_ = net::Clock::now();
-    worker_.queueing.note_probe(server_, answered_ - sent_);
+    if (shows_distance) worker_.queueing.note_probe(server_, answered_ - sent_);
     (this->*read)(result);
     monitor_.learnt();
   });

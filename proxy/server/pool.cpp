@@ -81,19 +81,26 @@ Pooled* Pool::find(const Loan& loan, const Borrower& borrower, Time now) {
 }
 
 Pooled* Pool::find_shared(const Account::Shelf& shelf, const Loan& loan, Time now) const {
-  const bool crowded = !queue_.empty() && (counted_ >= limit() || now < shelf.rest_until);
+  // Filling the first lets the later ones run empty.
+  const bool whole_one_wanted = !queue_.empty() && !queue_.front().loan_.short_read() && is_full(shelf, now);
   Pooled* shortest = nullptr;
-  std::size_t candidates = 0;
   for (Pooled* const connection : shelf.sharing) {
-    if (connection->settings_ != loan.settings) continue;
-    // Filling the first lets the later ones run empty, for those who wait.
-    if (crowded && connection->link_->owed() < max_sharers) return connection;
-    ++candidates;
+    if (connection->settings_ != loan.settings || connection->link_->owed() >= max_sharers) continue;
+    if (whole_one_wanted) return connection;
     if (shortest == nullptr || connection->link_->owed() < shortest->link_->owed()) shortest = connection;
   }
-  const bool could_spread = candidates == 1 && !shelf.idle.empty() && shelf.idle.back()->settings_ == loan.settings;
-  const std::size_t most = std::min(loan.queue_length, could_spread ? max_sharers_of_only_connection : max_sharers);
-  return shortest != nullptr && shortest->link_->owed() < most ? shortest : nullptr;
+  if (shortest == nullptr) return nullptr;
+  const bool could_spread =
+      shelf.sharing.size() == 1 && !shelf.idle.empty() && shelf.idle.back()->settings_ == loan.settings;
+  const std::size_t most =
+      could_spread ? std::min(loan.queue_length, max_sharers_of_only_connection) : loan.queue_length;
+  return shortest->link_->owed() < most || is_full(shelf, now) ? shortest : nullptr;
+}
+
+// Whether no other connection can be had, not even by closing another account's.
+bool Pool::is_full(const Account::Shelf& shelf, Time now) const {
+  if (now < shelf.rest_until) return shelf.idle.empty();
+  return counted_ >= limit() && std::ranges::none_of(all_, [](const auto& connection) { return connection->shelved_; });
 }
 
 Pooled* Pool::unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place) {

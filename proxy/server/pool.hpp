@@ -40,7 +40,7 @@ struct Loan {
   std::shared_ptr<const Settings> settings = {};
   std::size_t queue_length = 0;  // of the short reads that may share the connection, itself among them
 
-  bool short_read() const { return queue_length > 0; }
+  bool short_read() const { return queue_length > 1; }
 };
 
 using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
@@ -168,6 +168,7 @@ class Pool {
 
   Pooled* find(const Loan& loan, const Borrower& borrower, Time now);
   Pooled* find_shared(const Account::Shelf& shelf, const Loan& loan, Time now) const;
+  bool is_full(const Account::Shelf& shelf, Time now) const;
   static Pooled* unshelve(Account::Shelf& shelf, const std::vector<Pooled*>::reverse_iterator& place);
   void lend(Pooled& connection, const Loan& loan, Borrower& borrower, Time now);
   void serve_queue(Time now);

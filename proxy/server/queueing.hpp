@@ -35,7 +35,7 @@ class Queueing {
 
  private:
   static constexpr int usual_memory = 32;     // in reads
-  static constexpr int distance_memory = 64;  // in probes
+  static constexpr int distance_memory = 16;  // in probes
   static constexpr routing::Duration longest = std::chrono::milliseconds(4);
   static constexpr routing::Duration validity = std::chrono::milliseconds(20);
 

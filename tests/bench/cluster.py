@@ -23,7 +23,7 @@ def is_installed(dialect: str) -> bool:
 
 
 class Cluster:
-    def __init__(self, folder: str, replicas: int) -> None:
+    def __init__(self, folder: str, replicas: int = len(REPLICAS)) -> None:
         self.folder = folder
         self.replicas = REPLICAS[:replicas]
         settings = dict(word.split("=", 1) for word in shlex.split(Path(folder, "env").read_text()))

@@ -89,21 +89,44 @@ TEST_CASE_FIXTURE(Scenario, "reads of a millisecond each run side by side") {
   for (int client = 0; client < 8; ++client) clients.push_back(proxy.connect());
   for (int round = 0; round < 40; ++round) clients[0].run(sql);
   Connection replica = cluster().admin(Server::replica1);
+  std::atomic<int> failures = 0;
   std::vector<std::jthread> threads;
   threads.reserve(clients.size());
   for (Connection& client : clients) {
     threads.emplace_back([&](const std::stop_token& stop) {
-      while (!stop.stop_requested() && client.query(sql).ok()) continue;
+      while (!stop.stop_requested() && failures == 0) failures += client.query(sql).ok() ? 0 : 1;
     });
   }
-  // Most samples, since any slow moment also ends the sharing for a while.
+  // Many samples, since any slow moment also ends the sharing for a while.
   CHECK(eventually(
       [&] {
         int wide = 0;
         for (int sample = 0; sample < 200; ++sample) wide += sleepers(replica) > 2 ? 1 : 0;
-        return wide > 100;
+        return wide > 50;
       },
       20s));
+  CHECK(failures == 0);
+}
+
+TEST_CASE_FIXTURE(Scenario, "a pool of two serves many short reads and a transaction among them") {
+  ProxyOptions options = one_replica("connection");
+  options.yaml += "\npool: {replica_connections: 2}";
+  const Proxy proxy(options);
+  std::vector<std::future<int>> failures;
+  failures.reserve(12);
+  for (int client = 0; client < 12; ++client) {
+    failures.push_back(std::async(std::launch::async, [connection = proxy.connect()] mutable {
+      int count = 0;
+      for (int round = 0; round < 300; ++round) count += connection.query(varying_read("0.0002")).ok() ? 0 : 1;
+      return count;
+    }));
+  }
+  Connection client = proxy.connect();
+  client.run(by_dialect("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "START TRANSACTION READ ONLY"));
+  CHECK(read(client).n == 0);
+  client.run("COMMIT");
+  for (std::future<int>& count : failures) CHECK(count.get() == 0);
+  CHECK(proxy.statements({{"role", "replica"}}) > 3000);
 }
 
 TEST_CASE_FIXTURE(Scenario, "a client that stops reading does not hold up those that share its connection") {

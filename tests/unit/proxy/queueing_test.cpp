@@ -14,7 +14,7 @@ TEST_CASE("a server's distance follows its quickest probes") {
   CHECK(queueing.less_distance(1, 500us) == 0us);
   CHECK(queueing.less_distance(2, 500us) == 500us);
   queueing.note_probe(1, 1s);
-  CHECK(queueing.less_distance(1, 1500us) > 450us);
+  CHECK(queueing.less_distance(1, 1500us) > 400us);
   for (int probe = 0; probe < 100; ++probe) queueing.note_probe(1, 2ms);
   CHECK(queueing.less_distance(1, 2500us) == 500us);
 }
